@@ -1,0 +1,3 @@
+from amdgpu_driver.cli.entry import main
+
+main()

@@ -1,0 +1,38 @@
+"""Writing a file so that readers see all of it or none of it."""
+
+import os
+
+TEMPORARY_MARK = ".tmp-"
+
+
+def temporary_name(path: str) -> str:
+    """A name beside `path` that no other process, on this host or another, will pick."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name[:64]}{TEMPORARY_MARK}{os.urandom(8).hex()}")
+
+
+def write(path: str, data: bytes, mode: int = 0o666) -> None:
+    """Replace `path` with `data`. `mode` is narrowed by the umask."""
+    temporary = temporary_name(path)
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        os.replace(temporary, path)
+    except BaseException:
+        try:
+            os.unlink(temporary)
+        except OSError:
+            pass
+        raise
+
+
+def write_output(path: str, data: bytes, mode: int = 0o666) -> None:
+    """Write a file that the user named: `-` is standard output, and a device or pipe is kept."""
+    if path == "-":
+        with open(1, "wb", closefd=False) as stream:
+            stream.write(data)
+    elif path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "wb") as stream:
+            stream.write(data)
+    else:
+        write(path, data, mode)

@@ -1,0 +1,49 @@
+"""The YAML tables that ship with the driver."""
+
+import functools
+import json
+import os
+from typing import Any
+
+from amdgpu_driver import atomic, locations
+
+_PACKAGE = os.path.dirname(os.path.abspath(__file__))
+
+
+def path(name: str) -> str:
+    """Where a file such as `configs/flags.yaml` is, in a wheel or in a checkout."""
+    checkout = os.path.dirname(_PACKAGE)
+    in_checkout = os.path.exists(os.path.join(checkout, "pyproject.toml"))
+    shipped = os.path.join(_PACKAGE, "data", name)
+    return os.path.join(checkout, name) if in_checkout and not os.path.exists(shipped) else shipped
+
+
+@functools.cache
+def load(name: str) -> Any:
+    """The parsed table. A JSON copy is kept in the cache, as PyYAML would add 25 ms to each compile."""
+    with open(path(name), encoding="utf-8") as file:
+        text = file.read()
+    if locations.cache_is_disabled_by_environment():
+        return _parse(text)
+    copy = os.path.join(locations.cache_folder(), "tables", name.replace("/", "-") + ".json")
+    try:
+        with open(copy, encoding="utf-8") as file:
+            source, table = json.load(file)
+        if source == text:
+            return table
+    except (OSError, ValueError, TypeError):
+        pass
+    table = _parse(text)
+    try:
+        os.makedirs(locations.cache_folder(), mode=0o700, exist_ok=True)
+        os.makedirs(os.path.dirname(copy), exist_ok=True)
+        atomic.write(copy, json.dumps([text, table]).encode())
+    except OSError:
+        pass
+    return table
+
+
+def _parse(text: str) -> Any:
+    import yaml
+
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))

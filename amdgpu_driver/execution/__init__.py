@@ -1,0 +1,1 @@
+"""Job slots, child processes and their diagnostics."""

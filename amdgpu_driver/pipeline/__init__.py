@@ -1,0 +1,1 @@
+"""Runs a Plan, with the shortcuts that are safe."""

@@ -1,0 +1,1 @@
+"""Invocation + Toolchain -> Plan."""

@@ -1,0 +1,1 @@
+"""The cache, precompiled headers and the shared front end."""

@@ -1,0 +1,18 @@
+"""The toolchain for both AMD triples, amdgcn-amd-amdhsa and spirv64-amd-amdhsa."""
+
+from typing import NamedTuple
+
+
+class HipAmdToolchain(NamedTuple):
+    root: str  # the ROCm-shaped folder
+    clang: str  # the C++ driver, normally a clang++
+    clang_major: int
+    hip_version: tuple[int, int]
+    # Put before the user's flags, these point clang at the root, headers and device libraries.
+    clang_flags: tuple[str, ...]
+    # Added when linking a HIP program, so that it finds and starts with the right runtime.
+    link_flags: tuple[str, ...]
+    hip_include: str  # the folder that holds hip/hip_runtime.h
+    spirv_translator: str | None  # AMD's translator; None means LLVM's SPIR-V back end
+    # Every file and folder, present or not, whose change could change this choice.
+    consulted: tuple[str, ...]
