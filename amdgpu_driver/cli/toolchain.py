@@ -1,0 +1,63 @@
+"""`amdgpu-driver toolchain`: show the chosen toolchain, or install the portable one."""
+
+import json
+import shlex
+
+import click
+
+from amdgpu_driver import settings
+from amdgpu_driver.toolchain import components, layouts
+from amdgpu_driver.toolchain.discovery import ToolchainRequest, find_toolchain, has_cxx_headers
+
+
+@click.group("toolchain")
+def command() -> None:
+    """Show the toolchain in use, or install the portable one."""
+
+
+@command.command()
+@click.option("--rocm-path", metavar="ROOT", help="Show what a compile with this flag would use.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def show(rocm_path: str | None, as_json: bool) -> None:
+    """Say which toolchain a compile would use and why, installing it as a compile would."""
+    toolchain = find_toolchain(settings.load(), ToolchainRequest(rocm_path=rocm_path))
+    if as_json:
+        click.echo(json.dumps(toolchain._asdict(), indent=2))
+        return
+    rows = {
+        "root": toolchain.root,
+        "why": toolchain.origin,
+        "clang": f"{toolchain.clang} (clang {toolchain.clang_major})",
+        "headers": "{} (HIP {}.{})".format(toolchain.hip_include, *toolchain.hip_version),
+        "device libraries": toolchain.device_libraries,
+        "runtime": toolchain.link_problem or toolchain.runtime or "none: programs cannot be linked",
+        "SPIR-V": toolchain.spirv_translator or "LLVM's back end",
+        "compile flags": shlex.join(toolchain.clang_flags),
+        "link flags": shlex.join(toolchain.link_flags) or "none",
+    }
+    for name, value in rows.items():
+        click.echo(f"{name:<17} {value}")
+    if toolchain.rejected:
+        click.echo("\nTried first:")
+        for fault in toolchain.rejected:
+            click.echo(f"  {fault}")
+
+
+@command.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(components.table()["components"])))
+@click.option("--force", is_flag=True, help="Install again, to repair a damaged copy.")
+def install(names: tuple[str, ...], force: bool) -> None:
+    """Install the portable toolchain for this user, or the named components of it.
+
+    This downloads even under the offline setting, which only stops compiles from doing so.
+    """
+    from amdgpu_driver.toolchain import installer
+
+    if not names:
+        names = (
+            (components.CORE,) if has_cxx_headers(layouts.Survey()) else (components.CORE, components.SYSROOT)
+        )
+    for name in names:
+        if force or not components.is_installed(name):
+            installer.install(name, settings.load(), force=force)
+        click.echo(f"{name} is installed in {components.folder(name)}")

@@ -1,0 +1,294 @@
+"""Choosing a toolchain: what the user named, else the first complete ROCm, else the portable one."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from amdgpu_driver.errors import DriverError
+from amdgpu_driver.settings import PORTABLE, Settings
+from amdgpu_driver.toolchain import components, layouts
+from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
+from amdgpu_driver.toolchain.layouts import Compiler
+
+_HEADER = "include/hip/hip_runtime.h"
+_DEVICE_LIBRARY = "ocml.bc"
+
+
+class ToolchainRequest(NamedTuple):
+    """What a command line says about its toolchain."""
+
+    clang: str | None = None  # launcher mode: exactly this compiler
+    rocm_path: str | None = None
+    hip_path: str | None = None
+    device_lib_paths: tuple[str, ...] = ()
+    needs_headers: bool = True
+    needs_device_libraries: bool = True
+
+
+class _Named(NamedTuple):
+    path: str
+    by: str  # the flag, variable or setting
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.by})"
+
+
+class _Unusable(Exception):
+    """What is wrong with one root."""
+
+
+def find_toolchain(settings: Settings, request: ToolchainRequest = ToolchainRequest()) -> HipAmdToolchain:  # noqa: B008
+    return _Search(settings, request).run()
+
+
+class _Search:
+    """One search. Parts that the user named are checked first and then hold for whichever root is tried."""
+
+    def __init__(self, settings: Settings, request: ToolchainRequest) -> None:
+        self.settings = settings
+        self.request = request
+        self.survey = layouts.Survey()
+        self.rejected: list[str] = []
+        self.launched = self._launched_compiler()
+        self.compiler = self.launched or self._named_compiler()
+        self.hip = _first(_flag(request.hip_path, "--hip-path"), self._variable("hip"))
+        # Like clang, take the last of several.
+        last = request.device_lib_paths[-1] if request.device_lib_paths else None
+        self.bitcode = _first(_flag(last, "--rocm-device-lib-path"), self._variable("device_libraries"))
+        if self.hip and request.needs_headers:
+            self._require(self.hip, _HEADER)
+        if self.bitcode and request.needs_device_libraries and not request.device_lib_paths:
+            self._require(self.bitcode, _DEVICE_LIBRARY)
+
+    def run(self) -> HipAmdToolchain:
+        if named := self._named_root():
+            return self._insist_on(named)
+        if self.settings.toolchain == PORTABLE:
+            return self._portable(
+                f"the toolchain setting is 'portable' ({self.settings.origins['toolchain']})"
+            )
+        for root in self._usual_roots():
+            try:
+                return self._assemble(root, f"the first complete install; {root.by}", complete=True)
+            except _Unusable as fault:
+                self.rejected.append(f"{root}: {fault}")
+        return self._portable("no working ROCm was found")
+
+    # What the user named
+
+    def _variable(self, part: str) -> _Named | None:
+        # The toolchain setting names a whole toolchain, so a ROCm module loaded in the shell stays out.
+        if not self.settings.toolchain:
+            for name in layouts.table()["variables"][part]:
+                if value := os.environ.get(name):
+                    return _Named(os.path.abspath(value), name)
+        return None
+
+    def _require(self, named: _Named, name: str) -> None:
+        if not self.survey.exists(os.path.join(named.path, name)):
+            raise DriverError(f"{named} has no {name}. Correct {named.by}, or leave it out.")
+
+    def _launched_compiler(self) -> Compiler | None:
+        name = self.request.clang
+        if not name:
+            return None
+        path = os.path.abspath(name) if "/" in name else next(self.survey.on_path(name), None)
+        if not path or not os.path.isfile(path) or not os.access(path, os.X_OK):
+            raise DriverError(f"the compiler '{name}' is not a program that can be run. Name a clang++.")
+        return None if layouts.calls_us(path) else self.survey.compiler(path)
+
+    def _named_compiler(self) -> Compiler | None:
+        named = self._variable("clang")
+        if not named:
+            return None
+        self._require(named, "clang++")
+        path = os.path.join(named.path, "clang++")
+        return None if layouts.calls_us(path) else self.survey.compiler(path)
+
+    def _named_root(self) -> _Named | None:
+        setting = None if self.settings.toolchain == PORTABLE else self.settings.toolchain
+        return _first(
+            _flag(self.request.rocm_path, "--rocm-path"),
+            _flag(setting, f"the toolchain setting, {self.settings.origins['toolchain']}"),
+            self._variable("root"),
+        )
+
+    def _insist_on(self, root: _Named) -> HipAmdToolchain:
+        try:
+            return self._assemble(root, f"named by {root.by}", complete=False)
+        except _Unusable as fault:
+            raise DriverError(
+                f"the toolchain at {root} cannot be used: {fault}. Repair it, name another, "
+                "or name none to get the portable toolchain."
+            ) from None
+
+    # What the machine has
+
+    def _usual_roots(self) -> Iterator[_Named]:
+        seen = set()
+        for root in self._candidates():
+            if root.path not in seen:
+                seen.add(root.path)
+                yield root
+
+    def _candidates(self) -> Iterator[_Named]:
+        if self.hip:
+            yield self.hip
+        if self.compiler:
+            prefix = os.path.dirname(self.compiler.folder)
+            yield _Named(prefix.removesuffix("/llvm").removesuffix("/lib") or "/", "around the compiler")
+        for row in layouts.table()["roots"]:
+            if "variable" in row:
+                paths: Iterable[str] = filter(None, [os.environ.get(row["variable"])])
+            elif "program" in row:
+                real = map(os.path.realpath, self.survey.on_path(row["program"]))
+                paths = (os.path.dirname(os.path.dirname(path)) for path in real)
+            elif "package" in row:
+                paths = (
+                    os.path.join(site, row["package"]) for site in sys.path if site.endswith("-packages")
+                )
+            else:
+                paths = self.survey.expand(row["path"])
+            yield from (_Named(path, row["name"]) for path in paths)
+
+    def _portable(self, reason: str) -> HipAmdToolchain:
+        wanted = not self.compiler or self.request.needs_headers or self.request.needs_device_libraries
+        if wanted:
+            components.ensure(components.CORE, self.settings, reason)
+        root = _Named(components.folder(components.CORE), "the portable toolchain")
+        try:
+            return self._assemble(root, f"the portable toolchain, as {reason}", complete=False)
+        except _Unusable as fault:
+            raise DriverError(
+                f"cannot compile with {root}: {fault}. `amdgpu-driver toolchain install --force` restores it."
+            ) from None
+
+    # One root
+
+    def _assemble(self, root: _Named, origin: str, *, complete: bool) -> HipAmdToolchain:
+        """`complete` asks for every part whatever this command needs, so that a build uses one toolchain."""
+        hip = self.hip.path if self.hip else root.path
+        has_headers = self.survey.exists(os.path.join(hip, _HEADER))
+        if not has_headers and (complete or self.request.needs_headers):
+            raise _Unusable(f"it has no {_HEADER}" if os.path.isdir(hip) else "there is no such folder")
+        version = self.survey.hip_version(hip) if has_headers else (0, 0)
+        oldest = layouts.table()["oldest"]["hip"]
+        if complete and not (self.hip or self.launched) and version[0] < oldest:
+            raise _Unusable(f"its HIP {version[0]}.{version[1]} is older than {oldest}.0")
+        compiler = self._compiler_for(root.path, complete)
+        bitcode = self._device_libraries(root.path, compiler, complete)
+        runtime = next(self.survey.folders_with("libamdhip64.so", layouts.places("runtime", hip)), None)
+        translators = self.survey.folders_with("amd-llvm-spirv", [compiler.folder])
+        flags = self._clang_flags(root.path, hip if has_headers else None, bitcode, compiler)
+        link_problem = self._link_problem(runtime, version[0])
+        return HipAmdToolchain(
+            root=root.path,
+            clang=compiler.path,
+            clang_major=compiler.major,
+            hip_version=version,
+            clang_flags=flags,
+            link_flags=_link_flags(runtime, hip),
+            hip_include=os.path.join(hip, "include") if has_headers else "",
+            spirv_translator=next((os.path.join(folder, "amd-llvm-spirv") for folder in translators), None),
+            consulted=tuple(self.survey.consulted),
+            device_libraries=bitcode,
+            runtime=runtime,
+            link_problem=link_problem,
+            origin=origin,
+            rejected=tuple(self.rejected),
+        )
+
+    def _compiler_for(self, root: str, complete: bool) -> Compiler:
+        if self.launched:
+            return self.launched
+        oldest = layouts.table()["oldest"]["clang"]
+        if self.compiler and self.compiler.major < oldest:
+            raise DriverError(
+                f"{self.compiler.path} (HIP_CLANG_PATH) is clang {self.compiler.major}, and {oldest} or newer "
+                "is needed. Correct HIP_CLANG_PATH, or leave it out."
+            )
+        if self.compiler:
+            return self.compiler
+        faults = []
+        for compiler in self.survey.compilers(layouts.places("clang", root)):
+            if compiler.major < oldest:
+                faults.append(f"{compiler.path} is clang {compiler.major}, and {oldest} or newer is needed")
+            elif (complete or self.request.needs_device_libraries) and not self._has_lld(compiler):
+                faults.append(f"there is no lld beside {compiler.path} or on PATH")
+            else:
+                return compiler
+        raise _Unusable(faults[0] if faults else "it has no clang++ (HIP_CLANG_PATH can name one elsewhere)")
+
+    def _has_lld(self, compiler: Compiler) -> bool:
+        return self.survey.exists(os.path.join(compiler.folder, "lld")) or any(self.survey.on_path("lld"))
+
+    def _device_libraries(self, root: str, compiler: Compiler, complete: bool) -> str | None:
+        if self.bitcode:
+            return self.bitcode.path
+        places = layouts.places("device_libraries", root, compiler)
+        found = next(self.survey.folders_with(_DEVICE_LIBRARY, places), None)
+        if not found and (complete or self.request.needs_device_libraries):
+            raise _Unusable(
+                f"it has no device libraries (amdgcn/bitcode/{_DEVICE_LIBRARY}; "
+                "--rocm-device-lib-path can name them)"
+            )
+        return found
+
+    def _clang_flags(
+        self, root: str, hip: str | None, bitcode: str | None, compiler: Compiler
+    ) -> tuple[str, ...]:
+        """Each part is spelt out, since clang lets HIP_PATH and HIP_DEVICE_LIB_PATH beat --rocm-path."""
+        flags = []
+        if not self.request.rocm_path and os.path.isdir(root):
+            flags.append(f"--rocm-path={root}")
+        if hip and not self.request.hip_path:
+            flags.append(f"--hip-path={hip}")
+        if bitcode and not self.request.device_lib_paths:
+            flags.append(f"--rocm-device-lib-path={bitcode}")
+        if hip and not self.launched and self._is_shadowed(hip):
+            flags += ["-isystem", os.path.join(hip, "include")]
+        if self._needs_sysroot(compiler):
+            sysroot = components.ensure(components.SYSROOT, self.settings, "this machine has no C++ headers")
+            flags.append(f"--config={sysroot}/clang.cfg")
+        return ("--start-no-unused-arguments", *flags, "--end-no-unused-arguments") if flags else ()
+
+    def _is_shadowed(self, hip: str) -> bool:
+        """clang searches HIP's headers last, so a distribution's older copy would win."""
+        prefixes = layouts.table()["system"]["prefixes"]
+        return os.path.realpath(hip) not in prefixes and any(self.survey.folders_with(_HEADER, prefixes))
+
+    def _needs_sysroot(self, compiler: Compiler) -> bool:
+        is_portable = compiler.folder.startswith(os.path.realpath(components.folder(components.CORE)) + "/")
+        return is_portable and not has_cxx_headers(self.survey)
+
+    def _link_problem(self, runtime: str | None, major: int) -> str | None:
+        if not runtime or not major or self.survey.exists(f"{runtime}/libamdhip64.so.{major}"):
+            return None
+        name = os.path.basename(os.path.realpath(f"{runtime}/libamdhip64.so"))
+        if not layouts.numbers_in(name.removeprefix("libamdhip64")):
+            return None
+        return (
+            f"cannot link: the headers are HIP {major}, but the runtime is {runtime}/{name}, and major "
+            f"versions differ in their ABI. Compile with -c and link with ROCm {major}, or name one with "
+            "--rocm-path."
+        )
+
+
+def has_cxx_headers(survey: layouts.Survey) -> bool:
+    return any(survey.folders_with("cmath", layouts.table()["system"]["cxx_headers"]))
+
+
+def _link_flags(runtime: str | None, hip: str) -> tuple[str, ...]:
+    # The linker and the loader search a distribution's own folders anyway.
+    if not runtime or os.path.realpath(hip) == "/usr":
+        return ()
+    return (f"-L{runtime}", "-Xlinker", "-rpath", "-Xlinker", runtime)
+
+
+def _flag(value: str | None, by: str) -> _Named | None:
+    return _Named(os.path.abspath(value), by) if value else None
+
+
+def _first(*choices: _Named | None) -> _Named | None:
+    return next(filter(None, choices), None)
