@@ -49,3 +49,5 @@ system:
     - /usr/include/c++/*
     - /opt/rh/gcc-toolset-*/root/usr/include/c++/*
     - /usr/lib/gcc/x86_64-pc-linux-gnu/*/include/g++-v*
+  # Folders whose listings are GCC's versions.
+  gcc: [/usr/lib/gcc/*, /usr/lib64/gcc/*]

@@ -7,7 +7,7 @@ import click
 
 from amdgpu_driver import settings
 from amdgpu_driver.toolchain import components, layouts
-from amdgpu_driver.toolchain.discovery import ToolchainRequest, find_toolchain, has_cxx_headers
+from amdgpu_driver.toolchain.discovery import ToolchainRequest, find_toolchain
 
 
 @click.group("toolchain")
@@ -55,7 +55,9 @@ def install(names: tuple[str, ...], force: bool) -> None:
 
     if not names:
         names = (
-            (components.CORE,) if has_cxx_headers(layouts.Survey()) else (components.CORE, components.SYSROOT)
+            (components.CORE,)
+            if layouts.Survey().has_cxx_headers()
+            else (components.CORE, components.SYSROOT)
         )
     for name in names:
         if force or not components.is_installed(name):

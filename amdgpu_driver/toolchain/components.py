@@ -28,6 +28,10 @@ def is_installed(name: str) -> bool:
     return os.path.exists(os.path.join(folder(name), RECEIPT))
 
 
+def holds(name: str, path: str) -> bool:
+    return (os.path.realpath(path) + "/").startswith(os.path.realpath(folder(name)) + "/")
+
+
 def ensure(name: str, settings: Settings, reason: str) -> str:
     """The component's folder, installed now if need be. `reason` says why it is wanted."""
     if not is_installed(name):

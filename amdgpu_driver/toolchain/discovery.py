@@ -7,23 +7,14 @@ from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.settings import PORTABLE, Settings
-from amdgpu_driver.toolchain import components, layouts
-from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
-from amdgpu_driver.toolchain.layouts import Compiler
+from amdgpu_driver.toolchain import components, flags, layouts
+from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain, ToolchainRequest
+from amdgpu_driver.toolchain.layouts import HIP_HEADER, Compiler
 
-_HEADER = "include/hip/hip_runtime.h"
+__all__ = ["ToolchainRequest", "find_toolchain"]
+
+_TRANSLATOR = "amd-llvm-spirv"
 _DEVICE_LIBRARY = "ocml.bc"
-
-
-class ToolchainRequest(NamedTuple):
-    """What a command line says about its toolchain."""
-
-    clang: str | None = None  # launcher mode: exactly this compiler
-    rocm_path: str | None = None
-    hip_path: str | None = None
-    device_lib_paths: tuple[str, ...] = ()
-    needs_headers: bool = True
-    needs_device_libraries: bool = True
 
 
 class _Named(NamedTuple):
@@ -39,6 +30,7 @@ class _Unusable(Exception):
 
 
 def find_toolchain(settings: Settings, request: ToolchainRequest = ToolchainRequest()) -> HipAmdToolchain:  # noqa: B008
+    """The toolchain for one command, installed first if it has to be the portable one."""
     return _Search(settings, request).run()
 
 
@@ -57,7 +49,7 @@ class _Search:
         last = request.device_lib_paths[-1] if request.device_lib_paths else None
         self.bitcode = _first(_flag(last, "--rocm-device-lib-path"), self._variable("device_libraries"))
         if self.hip and request.needs_headers:
-            self._require(self.hip, _HEADER)
+            self._require(self.hip, HIP_HEADER)
         if self.bitcode and request.needs_device_libraries and not request.device_lib_paths:
             self._require(self.bitcode, _DEVICE_LIBRARY)
 
@@ -79,7 +71,7 @@ class _Search:
 
     def _variable(self, part: str) -> _Named | None:
         # The toolchain setting names a whole toolchain, so a ROCm module loaded in the shell stays out.
-        if not self.settings.toolchain:
+        if self.request.rocm_path or not self.settings.toolchain:
             for name in layouts.table()["variables"][part]:
                 if value := os.environ.get(name):
                     return _Named(os.path.abspath(value), name)
@@ -96,15 +88,17 @@ class _Search:
         path = os.path.abspath(name) if "/" in name else next(self.survey.on_path(name), None)
         if not path or not os.path.isfile(path) or not os.access(path, os.X_OK):
             raise DriverError(f"the compiler '{name}' is not a program that can be run. Name a clang++.")
-        return None if layouts.calls_us(path) else self.survey.compiler(path)
+        return self.survey.compiler(path)
 
     def _named_compiler(self) -> Compiler | None:
         named = self._variable("clang")
         if not named:
             return None
         self._require(named, "clang++")
-        path = os.path.join(named.path, "clang++")
-        return None if layouts.calls_us(path) else self.survey.compiler(path)
+        compiler = self.survey.compiler(os.path.join(named.path, "clang++"))
+        if compiler and (fault := _too_old(compiler)):
+            raise DriverError(f"{fault}. Correct {named.by}, or leave it out.")
+        return compiler
 
     def _named_root(self) -> _Named | None:
         setting = None if self.settings.toolchain == PORTABLE else self.settings.toolchain
@@ -169,9 +163,9 @@ class _Search:
     def _assemble(self, root: _Named, origin: str, *, complete: bool) -> HipAmdToolchain:
         """`complete` asks for every part whatever this command needs, so that a build uses one toolchain."""
         hip = self.hip.path if self.hip else root.path
-        has_headers = self.survey.exists(os.path.join(hip, _HEADER))
+        has_headers = self.survey.exists(os.path.join(hip, HIP_HEADER))
         if not has_headers and (complete or self.request.needs_headers):
-            raise _Unusable(f"it has no {_HEADER}" if os.path.isdir(hip) else "there is no such folder")
+            raise _Unusable(f"it has no {HIP_HEADER}" if os.path.isdir(hip) else "there is no such folder")
         version = self.survey.hip_version(hip) if has_headers else (0, 0)
         oldest = layouts.table()["oldest"]["hip"]
         if complete and not (self.hip or self.launched) and version[0] < oldest:
@@ -179,18 +173,23 @@ class _Search:
         compiler = self._compiler_for(root.path, complete)
         bitcode = self._device_libraries(root.path, compiler, complete)
         runtime = next(self.survey.folders_with("libamdhip64.so", layouts.places("runtime", hip)), None)
-        translators = self.survey.folders_with("amd-llvm-spirv", [compiler.folder])
-        flags = self._clang_flags(root.path, hip if has_headers else None, bitcode, compiler)
-        link_problem = self._link_problem(runtime, version[0])
+        translators = self.survey.folders_with(_TRANSLATOR, [compiler.folder])
+        translator = next((os.path.join(folder, _TRANSLATOR) for folder in translators), None)
+        clang_flags = flags.quietly(
+            *flags.naming_parts(self.request, root.path, hip if has_headers else None, bitcode),
+            *(flags.against_shadowing(self.survey, hip, bool(self.launched)) if has_headers else ()),
+            *flags.for_host_libraries(self.survey, compiler, self.settings),
+        )
+        link_problem = flags.link_problem(self.survey, runtime, version[0])
         return HipAmdToolchain(
             root=root.path,
             clang=compiler.path,
             clang_major=compiler.major,
             hip_version=version,
-            clang_flags=flags,
-            link_flags=_link_flags(runtime, hip),
+            clang_flags=clang_flags,
+            link_flags=flags.for_linking(runtime, hip),
             hip_include=os.path.join(hip, "include") if has_headers else "",
-            spirv_translator=next((os.path.join(folder, "amd-llvm-spirv") for folder in translators), None),
+            spirv_translator=translator,
             consulted=tuple(self.survey.consulted),
             device_libraries=bitcode,
             runtime=runtime,
@@ -200,20 +199,14 @@ class _Search:
         )
 
     def _compiler_for(self, root: str, complete: bool) -> Compiler:
-        if self.launched:
-            return self.launched
-        oldest = layouts.table()["oldest"]["clang"]
-        if self.compiler and self.compiler.major < oldest:
-            raise DriverError(
-                f"{self.compiler.path} (HIP_CLANG_PATH) is clang {self.compiler.major}, and {oldest} or newer "
-                "is needed. Correct HIP_CLANG_PATH, or leave it out."
-            )
         if self.compiler:
             return self.compiler
+        if not os.path.isdir(root):
+            raise _Unusable("there is no such folder")
         faults = []
         for compiler in self.survey.compilers(layouts.places("clang", root)):
-            if compiler.major < oldest:
-                faults.append(f"{compiler.path} is clang {compiler.major}, and {oldest} or newer is needed")
+            if fault := _too_old(compiler):
+                faults.append(fault)
             elif (complete or self.request.needs_device_libraries) and not self._has_lld(compiler):
                 faults.append(f"there is no lld beside {compiler.path} or on PATH")
             else:
@@ -235,55 +228,12 @@ class _Search:
             )
         return found
 
-    def _clang_flags(
-        self, root: str, hip: str | None, bitcode: str | None, compiler: Compiler
-    ) -> tuple[str, ...]:
-        """Each part is spelt out, since clang lets HIP_PATH and HIP_DEVICE_LIB_PATH beat --rocm-path."""
-        flags = []
-        if not self.request.rocm_path and os.path.isdir(root):
-            flags.append(f"--rocm-path={root}")
-        if hip and not self.request.hip_path:
-            flags.append(f"--hip-path={hip}")
-        if bitcode and not self.request.device_lib_paths:
-            flags.append(f"--rocm-device-lib-path={bitcode}")
-        if hip and not self.launched and self._is_shadowed(hip):
-            flags += ["-isystem", os.path.join(hip, "include")]
-        if self._needs_sysroot(compiler):
-            sysroot = components.ensure(components.SYSROOT, self.settings, "this machine has no C++ headers")
-            flags.append(f"--config={sysroot}/clang.cfg")
-        return ("--start-no-unused-arguments", *flags, "--end-no-unused-arguments") if flags else ()
 
-    def _is_shadowed(self, hip: str) -> bool:
-        """clang searches HIP's headers last, so a distribution's older copy would win."""
-        prefixes = layouts.table()["system"]["prefixes"]
-        return os.path.realpath(hip) not in prefixes and any(self.survey.folders_with(_HEADER, prefixes))
-
-    def _needs_sysroot(self, compiler: Compiler) -> bool:
-        is_portable = compiler.folder.startswith(os.path.realpath(components.folder(components.CORE)) + "/")
-        return is_portable and not has_cxx_headers(self.survey)
-
-    def _link_problem(self, runtime: str | None, major: int) -> str | None:
-        if not runtime or not major or self.survey.exists(f"{runtime}/libamdhip64.so.{major}"):
-            return None
-        name = os.path.basename(os.path.realpath(f"{runtime}/libamdhip64.so"))
-        if not layouts.numbers_in(name.removeprefix("libamdhip64")):
-            return None
-        return (
-            f"cannot link: the headers are HIP {major}, but the runtime is {runtime}/{name}, and major "
-            f"versions differ in their ABI. Compile with -c and link with ROCm {major}, or name one with "
-            "--rocm-path."
-        )
-
-
-def has_cxx_headers(survey: layouts.Survey) -> bool:
-    return any(survey.folders_with("cmath", layouts.table()["system"]["cxx_headers"]))
-
-
-def _link_flags(runtime: str | None, hip: str) -> tuple[str, ...]:
-    # The linker and the loader search a distribution's own folders anyway.
-    if not runtime or os.path.realpath(hip) == "/usr":
-        return ()
-    return (f"-L{runtime}", "-Xlinker", "-rpath", "-Xlinker", runtime)
+def _too_old(compiler: Compiler) -> str | None:
+    oldest = layouts.table()["oldest"]["clang"]
+    if compiler.major >= oldest:
+        return None
+    return f"{compiler.path} is clang {compiler.major}, and {oldest} or newer is needed"
 
 
 def _flag(value: str | None, by: str) -> _Named | None:

@@ -3,6 +3,17 @@
 from typing import NamedTuple
 
 
+class ToolchainRequest(NamedTuple):
+    """What a command line says about its toolchain."""
+
+    clang: str | None = None  # launcher mode: exactly this compiler
+    rocm_path: str | None = None
+    hip_path: str | None = None
+    device_lib_paths: tuple[str, ...] = ()
+    needs_headers: bool = True
+    needs_device_libraries: bool = True
+
+
 class HipAmdToolchain(NamedTuple):
     root: str  # the ROCm-shaped folder
     clang: str  # the C++ driver, normally a clang++

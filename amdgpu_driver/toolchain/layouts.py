@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from amdgpu_driver import datafiles
 from amdgpu_driver.errors import DriverError
 
+HIP_HEADER = "include/hip/hip_runtime.h"
+
 
 class Compiler(NamedTuple):
     path: str
@@ -62,13 +64,13 @@ class Survey:
         """Each real clang++ in these folders: a wrapper, ours or ccache's, has no resource folder."""
         for folder in self.folders_with("clang++", patterns):
             path = os.path.join(folder, "clang++")
-            if os.access(path, os.X_OK) and not calls_us(path) and (compiler := self._by_layout(path)):
+            if os.access(path, os.X_OK) and not _calls_us(path) and (compiler := self._by_layout(path)):
                 yield compiler
 
-    def compiler(self, path: str) -> Compiler:
-        """A compiler that the user named. Only a wrapper has to be run to learn what it is."""
+    def compiler(self, path: str) -> Compiler | None:
+        """A compiler that the user named, unless it is us. Only a wrapper has to be run and asked."""
         self.consulted[path] = None
-        return self._by_layout(path) or _by_asking(path)
+        return None if _calls_us(path) else self._by_layout(path) or _by_asking(path)
 
     def _by_layout(self, path: str) -> Compiler | None:
         folder, name = os.path.split(os.path.realpath(path))
@@ -80,6 +82,14 @@ class Survey:
             if major := numbers_in(os.path.basename(resources)):
                 return Compiler(path, major[0], folder, resources)
         return None
+
+    def has_cxx_headers(self) -> bool:
+        return any(self.folders_with("cmath", table()["system"]["cxx_headers"]))
+
+    def note_gcc_installs(self) -> None:
+        """clang takes its C++ library from the newest GCC, so a new one changes every compile."""
+        for pattern in table()["system"]["gcc"]:
+            self.consulted.update(dict.fromkeys(self.expand(pattern)))
 
     def hip_version(self, root: str) -> tuple[int, int]:
         """Read from the headers themselves: the version files move about, and some packages lack them."""
@@ -101,7 +111,7 @@ def places(part: str, root: str, compiler: Compiler | None = None) -> list[str]:
     return [pattern.format_map(names) for pattern in table()["parts"][part]]
 
 
-def calls_us(path: str) -> bool:
+def _calls_us(path: str) -> bool:
     """Whether `path` is this driver or one of its shims. Running it as clang would never end."""
     try:
         with open(path, "rb") as file:
