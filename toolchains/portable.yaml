@@ -30,8 +30,11 @@ components:
     links:
       llvm: lib/llvm
       lib/llvm/lib/libomp.so: lib/libomp.so
+      share/for-clang-23/__clang_hip_libdevice_declares.h:
+        lib/llvm/lib/clang/22/include/__clang_hip_libdevice_declares.h
       lib/llvm/bin/amdgpu-arch: lib/llvm/bin/offload-arch
     remove:
+      - lib/llvm/CACHEDIR.TAG  # backups would skip half of the install
       - lib/llvm/etc
       - lib/llvm/include
       - lib/llvm/libexec

@@ -5,12 +5,12 @@ import io
 import lzma
 import os
 import shutil
-import subprocess
 import tarfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from amdgpu_driver import process
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.toolchain import downloads
 
@@ -39,8 +39,7 @@ def machine_mirrors() -> list[str]:
     if not shutil.which("apt-get"):
         return []
     command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Component: main"]
-    listed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    urls = dict.fromkeys(url.rstrip("/") for url in listed.stdout.split())
+    urls = dict.fromkeys(url.rstrip("/") for url in os.fsdecode(process.run(command).stdout).split())
     return [url for url in urls if url.startswith(("http://", "https://")) and url.endswith("/debian")]
 
 

@@ -113,8 +113,9 @@ class _Search:
             return self._assemble(root, f"named by {root.by}", complete=False)
         except _Unusable as fault:
             raise DriverError(
-                f"the toolchain at {root} cannot be used: {fault}. Repair it, name another, "
-                "or name none to get the portable toolchain."
+                f"the toolchain at {root} cannot be used: {fault}. Repair it, or name a part that is "
+                "elsewhere (--hip-path, --rocm-device-lib-path, HIP_CLANG_PATH), or name no toolchain "
+                "to get the portable one."
             ) from None
 
     # What the machine has
@@ -170,14 +171,15 @@ class _Search:
         oldest = layouts.table()["oldest"]["hip"]
         if complete and not (self.hip or self.launched) and version[0] < oldest:
             raise _Unusable(f"its HIP {version[0]}.{version[1]} is older than {oldest}.0")
-        compiler = self._compiler_for(root.path, complete)
-        bitcode = self._device_libraries(root.path, compiler, complete)
+        needs_device = complete or self.request.needs_device_libraries
+        compiler, bitcode = self._compiler_and_libraries(root.path, needs_device)
         runtime = next(self.survey.folders_with("libamdhip64.so", layouts.places("runtime", hip)), None)
         translators = self.survey.folders_with(_TRANSLATOR, [compiler.folder])
         translator = next((os.path.join(folder, _TRANSLATOR) for folder in translators), None)
         clang_flags = flags.quietly(
             *flags.naming_parts(self.request, root.path, hip if has_headers else None, bitcode),
             *(flags.against_shadowing(self.survey, hip, bool(self.launched)) if has_headers else ()),
+            *flags.for_newer_clang(self.survey, hip, compiler),
             *flags.for_host_libraries(self.survey, compiler, self.settings),
         )
         link_problem = flags.link_problem(self.survey, runtime, version[0])
@@ -198,35 +200,41 @@ class _Search:
             rejected=tuple(self.rejected),
         )
 
-    def _compiler_for(self, root: str, complete: bool) -> Compiler:
-        if self.compiler:
-            return self.compiler
+    def _compiler_and_libraries(self, root: str, needs_device: bool) -> tuple[Compiler, str | None]:
+        """The newest clang that has what it needs: Debian packages the libraries for only one of several."""
+        faults = []
+        usable: list[tuple[Compiler, str | None]] = []  # enough for a command without device code
+        for compiler in (
+            [self.compiler] if self.compiler else self.survey.compilers(layouts.places("clang", root))
+        ):
+            fault = None if self.compiler else _too_old(compiler)
+            bitcode = self._device_libraries(root, compiler)
+            if fault:
+                faults.append(fault)
+            elif not bitcode:
+                faults.append(f"it has no device libraries (amdgcn/bitcode/{_DEVICE_LIBRARY})")
+                usable.append((compiler, bitcode))
+            elif not self.compiler and not self._has_lld(compiler):
+                faults.append(f"there is no lld beside {compiler.path} or on PATH")
+                usable.append((compiler, bitcode))
+            else:
+                return compiler, bitcode
+        if usable and not needs_device:
+            return usable[0]
         if not os.path.isdir(root):
             raise _Unusable("there is no such folder")
-        faults = []
-        for compiler in self.survey.compilers(layouts.places("clang", root)):
-            if fault := _too_old(compiler):
-                faults.append(fault)
-            elif (complete or self.request.needs_device_libraries) and not self._has_lld(compiler):
-                faults.append(f"there is no lld beside {compiler.path} or on PATH")
-            else:
-                return compiler
-        raise _Unusable(faults[0] if faults else "it has no clang++ (HIP_CLANG_PATH can name one elsewhere)")
+        raise _Unusable(faults[0] if faults else "it has no clang++")
 
     def _has_lld(self, compiler: Compiler) -> bool:
         return self.survey.exists(os.path.join(compiler.folder, "lld")) or any(self.survey.on_path("lld"))
 
-    def _device_libraries(self, root: str, compiler: Compiler, complete: bool) -> str | None:
+    def _device_libraries(self, root: str, compiler: Compiler) -> str | None:
         if self.bitcode:
             return self.bitcode.path
-        places = layouts.places("device_libraries", root, compiler)
-        found = next(self.survey.folders_with(_DEVICE_LIBRARY, places), None)
-        if not found and (complete or self.request.needs_device_libraries):
-            raise _Unusable(
-                f"it has no device libraries (amdgcn/bitcode/{_DEVICE_LIBRARY}; "
-                "--rocm-device-lib-path can name them)"
-            )
-        return found
+        return next(
+            self.survey.folders_with(_DEVICE_LIBRARY, layouts.places("device_libraries", root, compiler)),
+            None,
+        )
 
 
 def _too_old(compiler: Compiler) -> str | None:

@@ -33,6 +33,12 @@ def against_shadowing(survey: Survey, hip: str, launched: bool) -> tuple[str, ..
     return ("-isystem", f"{hip}/include") if any(survey.folders_with(HIP_HEADER, prefixes)) else ()
 
 
+def for_newer_clang(survey: Survey, hip: str, compiler: Compiler) -> tuple[str, ...]:
+    """clang 23 stopped declaring math functions that HIP 6 calls. The portable root keeps clang 22's list."""
+    declarations = f"{hip}/share/for-clang-23"
+    return ("-isystem", declarations) if compiler.major >= 23 and survey.exists(declarations) else ()
+
+
 def for_host_libraries(survey: Survey, compiler: Compiler, settings: Settings) -> tuple[str, ...]:
     survey.note_gcc_installs()
     if not components.holds(components.CORE, compiler.folder) or survey.has_cxx_headers():

@@ -37,7 +37,8 @@ def install(name: str, settings: Settings, reason: str = "", *, force: bool = Fa
             if force or not components.is_installed(name):
                 row = table["components"][name]
                 size = f"{_download_size(row) / 1e6:.0f} MB"
-                _notify(f"{reason + '; ' if reason else ''}installing {row['what']} ({size}) in {final}")
+                notice = f"installing {row['what']} in {final} ({size} to download)"
+                _notify(f"{reason}; {notice}" if reason else notice)
                 build(row, table["sources"], settings, final)
     except downloads.DownloadError as error:
         raise DriverError(
@@ -70,6 +71,9 @@ def build(row: Mapping[str, Any], sources: Mapping[str, str], settings: Settings
         shaping.shape(staged, row)
         receipt = {"packages": [path.name for path in (*condas, *debs)]}
         (staged / components.RECEIPT).write_text(json.dumps(receipt, indent=1))
+        # Before the rename: once that is done, no later run comes to sweep up.
+        shutil.rmtree(archives)
+        shutil.rmtree(scratch / "packages", ignore_errors=True)
         if final.exists():
             final.rename(scratch / "replaced")
         staged.rename(final)

@@ -123,14 +123,10 @@ def _calls_us(path: str) -> bool:
 
 
 def _by_asking(path: str) -> Compiler:
-    import subprocess
+    from amdgpu_driver import process
 
     def ask(flag: str) -> str:
-        try:
-            done = subprocess.run([path, flag], stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        except OSError as error:
-            raise DriverError(f"cannot run the compiler '{path}': {error.strerror}") from None
-        return os.fsdecode(done.stdout).strip()
+        return os.fsdecode(process.run([path, flag]).stdout).strip()
 
     banner = ask("--version")
     version = re.search(r"clang version (\d+)", banner)

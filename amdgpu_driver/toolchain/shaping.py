@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 import struct
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from amdgpu_driver import process
 from amdgpu_driver.errors import DriverError
 
 
@@ -73,9 +73,9 @@ def _publish_library(library: Path, public: Path, prefix: Path) -> None:
     moved.write_bytes(_without_gcc14_symbol(moved.read_bytes()))
     search = f"$ORIGIN:$ORIGIN/{os.path.relpath(prefix / 'lib', public)}"
     command = [str(prefix / "bin/patchelf"), "--force-rpath", "--set-rpath", search, str(moved)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise DriverError(f"cannot set the search path of {moved.name}: {done.stderr.strip()}")
+    done = process.run(command)
+    if done.status:
+        raise DriverError(f"cannot set the search path of {moved.name}: {os.fsdecode(done.stderr).strip()}")
 
 
 def _without_gcc14_symbol(library: bytes) -> bytes:

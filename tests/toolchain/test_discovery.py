@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -83,6 +84,14 @@ def test_spack_keeps_each_part_in_its_own_prefix(tmp_path, monkeypatch):
     found = find()
     assert (found.clang, found.hip_version) == (str(llvm / "bin/clang++"), (7, 4))
     assert (found.device_libraries, found.spirv_translator) == (f"{llvm}/amdgcn/bitcode", str(translator))
+
+
+def test_of_several_clangs_the_one_with_device_libraries_is_taken(tmp_path):
+    root = make_install(tmp_path / "usr", "lib/llvm-20", "lib/llvm-20/lib/clang/20/amdgcn/bitcode")
+    for name in ("bin/clang++", "bin/lld", "lib/clang/22/include/stddef.h"):
+        put(root / "lib/llvm-22" / name)
+    assert find().clang_major == 20
+    assert find(rocm_path=str(root), needs_device_libraries=False).clang_major == 20
 
 
 def test_precedence(tmp_path, monkeypatch, toolchain):
@@ -180,6 +189,15 @@ def test_a_launched_compiler_is_used_with_the_install_around_it(tmp_path, toolch
     shutil.rmtree(tmp_path / "opt")
     found = find(clang=str(root / "lib/llvm/bin/clang++"))
     assert (found.root, found.clang_major) == (toolchain.root, 19)
+
+
+@pytest.mark.parametrize(("major", "given"), [(22, False), (23, True)])
+def test_clang_23_is_given_the_declarations_that_the_portable_headers_need(tmp_path, major, given):
+    root = make_install(tmp_path / "sdk", clang=major)
+    shutil.rmtree(root / "include")
+    flags = find(clang=str(root / "lib/llvm/bin/clang++")).clang_flags
+    headers = [Path(flag, "__clang_hip_libdevice_declares.h") for flag in flags]
+    assert any(header.exists() and "__ocml_ceil_f64" in header.read_text() for header in headers) == given
 
 
 def test_a_launched_wrapper_is_asked_what_it_is(tmp_path, toolchain):

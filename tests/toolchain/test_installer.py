@@ -135,7 +135,7 @@ def start(server):
 
 def test_the_result_is_complete_knows_its_final_place_and_leaves_nothing_else(server, capsys):
     root = install()
-    assert f"installing a demo (0 MB) in {root}" in capsys.readouterr().err
+    assert f"installing a demo in {root}" in capsys.readouterr().err
     assert (root / "private/etc/home").read_text() == str(root / "private")
     assert [path.name for path in root.glob("include/*")] == ["demo.h"]
     assert sorted(path.name for path in root.iterdir()) == ["include", "private", "receipt.json"]
