@@ -1,0 +1,1 @@
+"""Times amdgpu-driver against clang and ccache. docs/benchmarks.md has the method."""
