@@ -1,6 +1,5 @@
 """Turning unpacked packages into the folder that users see, as a component's row directs."""
 
-import ctypes
 import os
 import re
 import shutil
@@ -11,6 +10,7 @@ from typing import Any
 
 from amdgpu_driver import process
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.toolchain import layouts
 
 
 def shape(root: Path, row: Mapping[str, Any]) -> None:
@@ -95,8 +95,6 @@ def _without_gcc14_symbol(library: bytes) -> bytes:
 
 
 def _system_libstdcxx_is_new_enough() -> bool:
-    """Whether it is GCC 12's or later, whose libstdc++ was the first to have this function."""
-    try:
-        return hasattr(ctypes.CDLL("libstdc++.so.6"), "_ZSt21__glibcxx_assert_failPKciS0_S0_")
-    except OSError:
-        return False
+    """Whether it is GCC 12's or later. The file is read, as a conda Python would load a copy of its own."""
+    copies = (Path(folder, "libstdc++.so.6") for folder in layouts.places("runtime", "/usr"))
+    return any(copy.exists() and b"GLIBCXX_3.4.30\0" in copy.read_bytes() for copy in copies)
