@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from amdgpu_driver.formats import elf
+from amdgpu_driver.formats.reading import corrupt
 
 FAT_BINARY_SECTION = b".hip_fatbin"
 SHF_ALLOC, SHF_EXECINSTR, SHF_MERGE, SHF_STRINGS = 0x2, 0x4, 0x10, 0x20
@@ -80,6 +81,8 @@ class Image:
             if table.type == SHT_RELA:
                 base = 0 if self.is_linked else self.start(table.info)
                 for offset, kind, symbol, addend in _RELA.iter_unpack(self.file.contents(table)):
+                    if symbol >= len(self._tables.get(table.link, ())):
+                        raise corrupt(f"a relocation names symbol {symbol}, which does not exist")
                     target = self._tables[table.link][symbol]
                     found.append(Relocation(table.info, base + offset, kind, target, addend))
         return sorted(found, key=lambda relocation: relocation.address)

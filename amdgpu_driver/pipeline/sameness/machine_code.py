@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgpack
 
 from amdgpu_driver.formats import elf
+from amdgpu_driver.formats.reading import corrupt
 from amdgpu_driver.pipeline.sameness.facts import Facts, Node, Part, Ref, spell_out
 from amdgpu_driver.pipeline.sameness.image import (
     FAT_BINARY_SECTION,
@@ -119,9 +120,12 @@ def by_symbol(image: Image, tools: Tools) -> Facts:
     facts = {**_header(image), **spell_out(_Pieces(image, tools).nodes())}
     for owner, kind, contents in image.file.notes():
         if kind == _NT_AMDGPU_METADATA:
-            metadata = msgpack.unpackb(contents)
+            try:
+                metadata = msgpack.unpackb(contents)
+            except ValueError as error:
+                raise corrupt(f"the kernels' metadata cannot be unpacked ({error})") from None
             for kernel in metadata.pop("amdhsa.kernels", ()):
-                facts[f"the metadata of {kernel['.name']}"] = list(map(str, kernel.items()))
+                facts[f"the metadata of {kernel.get('.name')}"] = list(map(str, kernel.items()))
             facts["the metadata"] = list(map(str, metadata.items()))
         else:
             facts[f"note {kind} of {owner!r}"] = [contents.hex()]
