@@ -1,18 +1,19 @@
 # AMD GPU processors, and the product and family names that stand for them.
 # The tests compare every number here with LLVM's.
 
-# What decides occupancy. Register counts are per SIMD at the default wave size. `lds` is what the
-# workgroups on `simds` SIMDs share: a CU, or on RDNA a workgroup processor (two CUs).
+# What decides occupancy. Each of 4 SIMDs has `vgprs` registers at the default wave size, handed out by
+# the `granule`; a kernel descriptor counts them in `block`s. The workgroups on those SIMDs (a CU, or with
+# `wgp` a workgroup processor of two CUs) share `lds` bytes and the `barriers`.
 designs:
-  gcn1:        {wave: 64, vgprs: 256,  granule: 4,  waves: 10, lds: 32768,  simds: 4, sgprs: gcn1}
-  gcn2:        {wave: 64, vgprs: 256,  granule: 4,  waves: 10, lds: 65536,  simds: 4, sgprs: gcn1}
-  gcn3:        {wave: 64, vgprs: 256,  granule: 4,  waves: 10, lds: 65536,  simds: 4, sgprs: gcn3}
-  cdna2:       {wave: 64, vgprs: 512,  granule: 8,  waves: 8,  lds: 65536,  simds: 4, sgprs: gcn3, unified: true}
-  cdna4:       {wave: 64, vgprs: 512,  granule: 8,  waves: 8,  lds: 163840, simds: 4, sgprs: gcn3, unified: true}
-  rdna1:       {wave: 32, vgprs: 1024, granule: 8,  waves: 20, lds: 131072, simds: 4, wgp: true}
-  rdna2:       {wave: 32, vgprs: 1024, granule: 16, waves: 16, lds: 131072, simds: 4, wgp: true}
-  rdna3-large: {wave: 32, vgprs: 1536, granule: 24, waves: 16, lds: 131072, simds: 4, wgp: true}
-  gfx125x:     {wave: 32, vgprs: 1024, granule: 16, waves: 16, lds: 327680, simds: 4}
+  gcn1: &gcn {wave: 64, vgprs: 256, granule: 4, block: 4, waves: 10, lds: 32768, simds: 4, barriers: 16, sgprs: gcn1}
+  gcn2: {<<: *gcn, lds: 65536}
+  gcn3: {<<: *gcn, lds: 65536, sgprs: gcn3}
+  cdna2: &cdna {<<: *gcn, vgprs: 512, granule: 8, block: 8, waves: 8, lds: 65536, sgprs: gcn3, unified: true}
+  cdna4: {<<: *cdna, lds: 163840}
+  rdna1: &rdna {wave: 32, vgprs: 1024, granule: 8, block: 8, waves: 20, lds: 131072, simds: 4, barriers: 32, wgp: true}
+  rdna2: {<<: *rdna, granule: 16, waves: 16}
+  rdna3-large: {<<: *rdna, vgprs: 1536, granule: 24, waves: 16}
+  gfx125x: {<<: *rdna, granule: 16, block: 16, waves: 16, lds: 327680, barriers: 16, wgp: false}
 
 # The most SGPRs a wave may use for 10, 9, 8... waves to fit on a SIMD. From RDNA on they never limit.
 sgpr_steps:

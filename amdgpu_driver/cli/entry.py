@@ -11,6 +11,7 @@ COMMANDS = (
     "config",
     "doctor",
     "inspect",
+    "targets",
     "toolchain",
 )
 

@@ -96,13 +96,21 @@ def read_table(data: Bytes, size: int | None = None) -> list[Row]:
                 f"at {size}"
             )
         if length and rows and rows[-1][1:3] == (offset, length) and _same_target(rows[-1].id, name):
-            rows[-1] = rows[-1]._replace(aliases=(*rows[-1].aliases, name))
+            rows[-1] = rows[-1]._replace(aliases=(*rows[-1].aliases, name), end_in_table=position)
         else:
             rows.append(Row(name, offset, length, (), position))
-    for row in rows:
-        if row.size and row.offset < position:
-            raise corrupt(f"entry {row.id!r} starts at offset {row.offset}, inside the bundle's table")
+    previous = None
+    for row in sorted((row for row in rows if row.size), key=lambda row: row.offset):
+        if row.offset < position and (row.offset, row.size) != previous:
+            raise corrupt(f"entry {row.id!r}, at offset {row.offset}, overlaps the table or another entry")
+        position, previous = row.offset + row.size, (row.offset, row.size)
     return rows
+
+
+def largest_table(data: Bytes) -> int:
+    """How many bytes are sure to hold the table of the bundle that starts with `data`."""
+    (count,) = unpack(_COUNT, data, len(MAGIC), "the bundle's entry count")
+    return len(MAGIC) + _COUNT.size + min(int(count), MAX_ENTRIES) * (_ROW.size + MAX_ID_LENGTH)
 
 
 def _same_target(one: str, other: str) -> bool:

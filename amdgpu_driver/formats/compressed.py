@@ -29,13 +29,12 @@ class Compressed(NamedTuple):
     method: str
     size: int  # with the header
     plain_size: int
+    digest: bytes
     body: memoryview
 
 
 def compress(plain: Bytes, level: int = DEFAULT_LEVEL, version: int | None = None) -> bytes:
     """Version 2 by default, which ROCm 6 reads; version 3 when asked for or when a size needs it."""
-    import hashlib
-
     import zstandard
 
     version = version or _version_from_environment()
@@ -47,9 +46,15 @@ def compress(plain: Bytes, level: int = DEFAULT_LEVEL, version: int | None = Non
     if max(len(plain), len(body) + _COMMON.size + _SIZES[2].size) >= 1 << 32:
         version = 3
     sizes = _SIZES[version]
-    digest = hashlib.md5(plain, usedforsecurity=False).digest()[:8]
+    digest = _digest(plain)
     total = _COMMON.size + sizes.size + len(body)
     return _COMMON.pack(MAGIC, version, METHODS.index("zstd")) + sizes.pack(total, len(plain), digest) + body
+
+
+def _digest(plain: Bytes) -> bytes:
+    import hashlib
+
+    return hashlib.md5(plain, usedforsecurity=False).digest()[:8]
 
 
 def _version_from_environment() -> int:
@@ -68,13 +73,13 @@ def read_compressed(data: Bytes) -> Compressed:
             "or zstd (1) can be read. It is corrupt, or needs a newer amdgpu-driver"
         )
     start = _COMMON.size + _SIZES[version].size
-    *total, plain_size, _ = unpack(_SIZES[version], data, _COMMON.size, "the compressed bundle's header")
+    *total, plain_size, digest = unpack(_SIZES[version], data, _COMMON.size, "the compressed bundle's header")
     _check_limit(plain_size)
     size = total[0] if total else start + _stream_size(memoryview(data)[start:], METHODS[method], plain_size)
     if size <= start:
         raise corrupt(f"the compressed bundle claims {size} bytes, no more than its own header")
     body = take(data, start, size - start, "the compressed bundle")
-    return Compressed(version, METHODS[method], size, plain_size, body)
+    return Compressed(version, METHODS[method], size, plain_size, digest, body)
 
 
 def _check_limit(plain_size: int) -> None:
@@ -158,6 +163,9 @@ def expand(bundle: Compressed, first: int | None = None) -> memoryview:
             return memoryview(plain).toreadonly()
     if len(plain) != bundle.plain_size:
         raise _wrong_size(bundle.plain_size)
+    # clang's zstd frames have no checksum, so only this notices a changed byte.
+    if _digest(memoryview(plain)) != bundle.digest:
+        raise corrupt("the compressed bundle's contents do not have the hash that it states")
     return memoryview(plain).toreadonly()
 
 

@@ -8,6 +8,7 @@ from amdgpu_driver import datafiles
 
 SPIRV = "amdgcnspirv"
 _TABLE = "configs/processors.yaml"
+_NUMBERS = ("wave", "vgprs", "granule", "waves", "lds", "simds", "barriers", "block")
 
 
 class Design(NamedTuple):
@@ -16,9 +17,11 @@ class Design(NamedTuple):
     wave: int
     vgprs: int
     granule: int
+    block: int
     waves: int
     lds: int
     simds: int
+    barriers: int
     sgpr_steps: tuple[int, ...]
     unified: bool  # VGPRs and AGPRs come out of one file
     wgp: bool
@@ -39,7 +42,7 @@ def processors() -> dict[str, Processor]:
     table = datafiles.load(_TABLE)
     designs = {
         name: Design(
-            **{key: row[key] for key in ("wave", "vgprs", "granule", "waves", "lds", "simds")},
+            **{key: row[key] for key in _NUMBERS},
             sgpr_steps=tuple(table["sgpr_steps"].get(row.get("sgprs"), ())),
             unified=row.get("unified", False),
             wgp=row.get("wgp", False),
