@@ -35,4 +35,7 @@ def write_output(path: str, data: bytes, mode: int = 0o666) -> None:
         with open(path, "wb") as stream:
             stream.write(data)
     else:
-        write(path, data, mode)
+        try:
+            write(path, data, mode)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, path) from None  # not the temporary name

@@ -17,7 +17,32 @@ COMMANDS = (
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    from amdgpu_driver.cli.app import app
+    words = sys.argv[1:]
+    if not words or words[0] in COMMANDS or words in (["-h"], ["--help"]):
+        from amdgpu_driver.cli.app import app
 
-    app(arguments, prog_name=os.path.basename("amdgpu-driver"))
+        app(words, prog_name="amdgpu-driver")
+    try:
+        status = _compile(words)
+    except KeyboardInterrupt:
+        status = 130
+    sys.stderr.flush()
+    os._exit(status)  # everything is written, and Python's own clean-up would take milliseconds
+
+
+def _compile(words: list[str]) -> int:
+    from amdgpu_driver import locations
+    from amdgpu_driver.reuse import command_cache
+    from amdgpu_driver.reuse.store import Store
+
+    key = command_cache.key(words)
+    if not locations.cache_is_disabled_by_environment() and command_cache.replay(
+        Store(locations.cache_folder()), key
+    ):
+        return 0
+    import gc
+
+    gc.disable()  # a run is short and makes few cycles
+    from amdgpu_driver.cli import compile
+
+    return compile.main(words, key)

@@ -1,0 +1,28 @@
+"""Dependency files: one make rule, as clang writes it."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+
+def read(data: bytes, rule_targets: Sequence[str]) -> list[str]:
+    """The files that the rule lists. Its targets are passed in, as they may hold any text."""
+    text = os.fsdecode(data).replace(" \\\n ", " ")
+    start = 0
+    for target in rule_targets:
+        start = text.index(target, start) + len(target)
+    line = text[start + 1 :].partition("\n")[0]
+    if "\\" not in line and "$" not in line:
+        return [word for word in line.split(" ") if word]
+    return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in re.findall(r"(?:\\ |[^ ])+", line)]
+
+
+def write(
+    rule_targets: Sequence[str], files: Iterable[str], *, phony: bool = False, source: str = ""
+) -> bytes:
+    """With `phony`, each file but `source` gets an empty rule, so that make survives its removal."""
+    quoted = {path: path.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$") for path in files}
+    text = " ".join(rule_targets) + ":" + " \\\n ".join(f" {word}" for word in quoted.values()) + "\n"
+    if phony:
+        text += "".join(f"{word}:\n" for path, word in quoted.items() if path != source)
+    return os.fsencode(text)

@@ -1,0 +1,58 @@
+"""What the user sees of the jobs: their messages in clang's order, and why one failed."""
+
+import itertools
+import os
+import signal
+from collections.abc import Sequence
+
+from amdgpu_driver.execution import diagnostics
+from amdgpu_driver.pipeline.context import Note, Result
+from amdgpu_driver.planning import listing
+from amdgpu_driver.planning.jobs import Kind
+
+_TOOL_NAMES = {Kind.LINK: "linker", Kind.DEVICE_LINK: "amdgcn-link"}
+
+
+def messages(results: Sequence[Result], *, verbose: bool) -> bytes:
+    if verbose:
+        commands = (os.fsencode(listing.show(result.job.argv, quote_all=False)) for result in results)
+        text = b"".join(
+            command + result.outcome.stderr for command, result in zip(commands, results, strict=True)
+        )
+    else:
+        talking = [result for result in results if result.outcome.stderr]
+        by_source = itertools.groupby(talking, lambda result: result.job.source)
+        text = b"".join(
+            diagnostics.merge((r.job.target, r.outcome.stderr) for r in own) for _, own in by_source
+        )
+    return text + b"".join(_failure(result) for result in results if result.outcome.status)
+
+
+def explanation(notes: Sequence[Note]) -> list[str]:
+    """One line for each thing that happened, naming the targets that it happened to."""
+    targets: dict[tuple[str, str], list[str]] = {}
+    for note in sorted(notes, key=lambda note: (note.job_index, not note.target)):
+        targets.setdefault((note.subject, note.text), []).extend(filter(None, [note.target]))
+    return [
+        f"{subject}{f' [{names}]' if (names := ', '.join(own)) else ''}: {text}"
+        for (subject, text), own in targets.items()
+    ]
+
+
+def exit_status(results: Sequence[Result]) -> int:
+    status = results[-1].outcome.status if results else 0
+    return 1 if status < 0 else status
+
+
+def _failure(result: Result) -> bytes:
+    job, status = result.job, result.outcome.status
+    tool = _TOOL_NAMES.get(job.kind, os.path.basename(job.argv[0]))
+    if status < 0:
+        what = " for ".join(filter(None, (tool, job.target)))
+        cure = "; the machine may be out of memory, so try fewer jobs" * (status == -signal.SIGKILL)
+        problem = f"{what} was ended by signal {-status} ({signal.strsignal(-status)}){cure}"
+    elif job.kind in (Kind.COMPILE, Kind.SPIRV):
+        return b""  # it has said why
+    else:
+        problem = f"{tool} command failed with exit code {status} (use -v to see invocation)"
+    return os.fsencode(f"amdgpu-driver: error: {problem}\n")

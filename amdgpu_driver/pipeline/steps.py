@@ -1,0 +1,81 @@
+"""Runs the jobs that are not passes: links, translation, bundling, and whatever else clang listed."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from amdgpu_driver import __version__, atomic
+from amdgpu_driver.formats import bundler_job
+from amdgpu_driver.pipeline import spirv
+from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result, read_file
+from amdgpu_driver.planning.jobs import Job, Kind
+from amdgpu_driver.process import Outcome
+from amdgpu_driver.reuse import ledger, tools
+from amdgpu_driver.reuse.evidence import Unkeyable
+from amdgpu_driver.reuse.store import digest, key_of
+from amdgpu_driver.targets.processors import SPIRV
+
+
+def run(context: Context, index: int) -> Result:
+    job, plan = context.plan.jobs[index], context.plan
+    if job.kind is Kind.BUNDLE:
+        bundler_job.run(job.argv[1:], spirv_ids=plan.spirv_ids)
+        inputs = [word.removeprefix("-input=") for word in job.argv if word.startswith("-input=")]
+        is_closed = "-" not in job.outputs and all(
+            path == os.devnull or plan.is_intermediate(path) for path in inputs
+        )
+        return Result(job, Outcome(), () if is_closed else None)
+    if job.kind is Kind.SPIRV:
+        translator = context.toolchain.spirv_translator
+        programs = [os.path.realpath(context.toolchain.clang), *filter(None, [translator])]
+        return _cached(context, index, programs, (), job.argv[1:2], lambda: spirv.translate(context, index))
+
+    def as_it_stands() -> Outcome:
+        runner = context.runner(index, FRONT if job.kind is Kind.COMPILE else BACK)
+        return runner(job.argv, job.kind.value, context.stdin if job.source == "-" else b"")
+
+    if _only_links_bitcode(context, job):
+        return _cached(context, index, job.argv[:1], (), job.argv[3:], as_it_stands)
+    return Result(job, as_it_stands())
+
+
+def _only_links_bitcode(context: Context, job: Job) -> bool:
+    """`llvm-link -o OUTPUT INPUT...`, which clang runs before the SPIR-V translator."""
+    is_linker = "llvm-link" in os.path.basename(job.argv[0]) and job.argv[1:2] == ("-o",)
+    follows_spirv = all(context.plan.jobs[need].target == SPIRV for need in job.needs)
+    return is_linker and follows_spirv and all(map(context.plan.is_intermediate, job.argv[2:]))
+
+
+def _cached(
+    context: Context,
+    index: int,
+    programs: Sequence[str],
+    flags: Sequence[str],
+    inputs: Sequence[str],
+    work: Callable[[], Outcome],
+) -> Result:
+    """For a job whose one output depends on these programs, flags and intermediate files alone."""
+    job, session = context.plan.jobs[index], context.session
+    if session is None or "cache" not in context.shortcuts:
+        return Result(job, work())
+    try:
+        identities = [tools.identify(session, program).identity for program in programs]
+    except Unkeyable as reason:
+        context.note(index, f"not cached: {reason}")
+        return Result(job, work())
+    store, stage = session.store, job.kind.value
+    key = key_of(stage, __version__, *identities, *flags, *(digest(read_file(path)) for path in inputs))
+    fields = store.get(key)
+    output = store.get_blob(fields[0].decode()) if fields else None
+    store.count(f"{stage} {'misses' if output is None else 'hits'}")
+    if fields and output is not None:
+        context.note(index, "cache hit: its inputs have not changed")
+        store.count(ledger.MILLISECONDS_SAVED, float(fields[2]) * 1000)
+        atomic.write_output(job.outputs[0], output)
+        return Result(job, Outcome(stderr=fields[1], seconds=float(fields[2])), ())
+    outcome = work()
+    if outcome.status or outcome.stdout:
+        return Result(job, outcome)
+    store.put(
+        key, [store.put_blob(read_file(job.outputs[0])).encode(), outcome.stderr, b"%f" % outcome.seconds]
+    )
+    return Result(job, outcome, ())

@@ -1,0 +1,93 @@
+"""Running one process, never through a shell."""
+
+import os
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, NoReturn
+
+from amdgpu_driver.errors import DriverError
+
+# Python ignores these, and a child would inherit that.
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+
+
+class Outcome(NamedTuple):
+    status: int = 0  # the exit status, or minus the signal that ended it
+    stdout: bytes = b""
+    stderr: bytes = b""
+    seconds: float = 0.0  # CPU time
+    peak_memory: int = 0  # bytes
+
+
+class Child:
+    """A running process. Its streams are files in memory, so it never waits for a reader."""
+
+    def __init__(
+        self, argv: Sequence[str], stdin: bytes = b"", environment: Mapping[str, str] | None = None
+    ) -> None:
+        self.started = time.monotonic()
+        self._streams = [os.memfd_create(name) for name in ("stdin", "stdout", "stderr")]
+        try:
+            os.pwrite(self._streams[0], stdin, 0)
+            self.pid = os.posix_spawnp(
+                argv[0],
+                list(argv),
+                {**os.environb, **{os.fsencode(k): os.fsencode(v) for k, v in (environment or {}).items()}},
+                file_actions=[(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(self._streams)],
+                setsigdef=_IGNORED_BY_PYTHON,
+            )
+        except OSError as error:
+            self._close()
+            raise _cannot_run(argv[0], error) from None
+
+    def wait_until_ended(self) -> None:
+        """Leaves the process unreaped, so that its ID cannot yet belong to another."""
+        os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+
+    def finish(self) -> Outcome:
+        """Waits for it. If we are interrupted meanwhile, it does not outlive us."""
+        try:
+            self.wait_until_ended()
+        except BaseException:
+            os.kill(self.pid, signal.SIGKILL)
+            self.collect()
+            raise
+        return self.collect()
+
+    def collect(self) -> Outcome:
+        _, status, usage = os.wait4(self.pid, 0)
+        stdout, stderr = (_read_all(fd) for fd in self._streams[1:])
+        self._close()
+        seconds = usage.ru_utime + usage.ru_stime
+        return Outcome(os.waitstatus_to_exitcode(status), stdout, stderr, seconds, usage.ru_maxrss * 1024)
+
+    def _close(self) -> None:
+        for fd in self._streams:
+            os.close(fd)
+
+
+def run(argv: Sequence[str], stdin: bytes = b"", environment: Mapping[str, str] | None = None) -> Outcome:
+    """`environment` is added to our own."""
+    return Child(argv, stdin, environment).finish()
+
+
+def replace_self(argv: Sequence[str]) -> NoReturn:
+    for number in _IGNORED_BY_PYTHON:
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(argv[0], list(argv))
+    except OSError as error:
+        raise _cannot_run(argv[0], error) from None
+
+
+def _read_all(fd: int) -> bytes:
+    with open(fd, "rb", closefd=False) as file:
+        file.seek(0)
+        return file.read()
+
+
+def _cannot_run(program: str, error: OSError) -> DriverError:
+    return DriverError(
+        f"cannot run '{program}': {error.strerror}. `amdgpu-driver doctor` checks the toolchain"
+    )

@@ -1,0 +1,201 @@
+"""Precompiled toolchain headers, shared between files and between drivers.
+
+A file's leading includes give a chain of candidates: clang's HIP wrapper, then the wrapper and the first
+include, and so on. A candidate is built when a second compile asks for it, on top of the longest one that
+exists. Project code is never in one, and its folders are not searched while one is built.
+"""
+
+import fcntl
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from amdgpu_driver import __version__
+from amdgpu_driver.formats import depfile
+from amdgpu_driver.planning.cc1 import Cc1, Flag
+from amdgpu_driver.reuse import inputs, search_path, source_text, tools
+from amdgpu_driver.reuse.evidence import Unkeyable
+from amdgpu_driver.reuse.inputs import Known
+from amdgpu_driver.reuse.leading_includes import WRAPPER, Include
+from amdgpu_driver.reuse.session import Run, Session
+from amdgpu_driver.reuse.store import join_words, key_of, split_words
+
+STAGE = "header"
+SOURCE_NAME = b"<stdin>"  # how messages name the text that a header was built from
+
+_NO_PART_OF_A_HEADER = (
+    "action",
+    "output",
+    "dependency",
+    "unit",
+    "library",
+    "fat_binary",
+    "display",
+    "include",
+)
+# Most files share these, so a longer header is built in steps that end at them.
+_COMMON_ENDS = ("hip/hip_runtime.h",)
+_SECONDS_BEFORE_RETRY = 86400
+
+
+class Header(NamedTuple):
+    includes: tuple[str, ...]
+    blobs: tuple[str, ...]  # its own file last, after those that it builds on
+    known: Known
+    seconds: float  # what it took to build
+
+    def describe(self) -> str:
+        return " ".join(f"<{name}>" for name in self.includes) or "clang's HIP wrapper"
+
+
+def choose(session: Session, run: Run, command: Cc1, leading: Sequence[Include]) -> Header | str:
+    """The longest header that this job can use, or why there is none."""
+    return _Chain(session, run, command, leading).choose()
+
+
+class _Chain:
+    def __init__(self, session: Session, run: Run, command: Cc1, leading: Sequence[Include]) -> None:
+        self._session, self._run, self._leading = session, run, leading
+        self._folders = search_path.folders(command, session.hip_include)
+        self._has_wrapper = command.values("-include")[:1] == [WRAPPER]
+        users = {folder.flag for folder in self._folders if not folder.is_toolchains}
+        flags = [flag for flag in command.without(*_NO_PART_OF_A_HEADER).flags if flag not in users]
+        flags += [Flag("include", ("-include", WRAPPER))] * self._has_wrapper
+        self._command = command._replace(flags=tuple(flags), source="-")
+        base = key_of(
+            STAGE, __version__, tools.identify(session, command.clang).identity, *self._command.words
+        )
+        self._names = tuple(include.name for include in leading)
+        self._keys = [key_of(base, *self._names[:depth]) for depth in range(len(leading) + 1)]
+        self._obstacle = ""
+
+    def choose(self) -> Header | str:
+        if any(f.is_toolchains and not os.path.isabs(f.prefix) for f in self._folders):
+            return "a toolchain folder is named by a relative path"
+        if os.path.exists(WRAPPER):
+            return f"the current folder has its own {WRAPPER}"
+        store = self._session.store
+        best, longest = None, len(self._names)
+        for depth in range(longest, -self._has_wrapper, -1):
+            header = self._load(depth)
+            if header and self._fits(header):
+                best = header
+                break
+            if header:
+                longest = depth - 1  # whatever is in its way is in the way of any longer one too
+        wanted = self._note_interest(len(best.includes) + 1 if best else int(not self._has_wrapper), longest)
+        store.count(f"{STAGE} {'hits' if best else 'misses'}")
+        for depth in self._steps(best, wanted):
+            header = self._build_once(depth, best)
+            if header is None or not self._fits(header):
+                break
+            best = header
+        return best or self._obstacle or "no other compile has asked for these headers yet"
+
+    def _note_interest(self, first: int, last: int) -> int:
+        """Marks these candidates as asked for. Returns the longest that was asked for before, or -1."""
+        store = self._session.store
+        for depth in range(last, first - 1, -1):
+            mark = key_of("asked", self._keys[depth])
+            if store.get(mark) is not None:
+                return depth
+            store.put(mark, [])
+        return -1
+
+    def _steps(self, base: Header | None, wanted: int) -> list[int]:
+        have = len(base.includes) if base else -1
+        ends = [depth + 1 for depth, name in enumerate(self._names) if name in _COMMON_ENDS]
+        steps = sorted(
+            {depth for depth in (*[0] * self._has_wrapper, *ends, wanted) if have < depth <= wanted}
+        )
+        # Includes that the base has read already would cost a build and save nothing.
+        read = set(search_path.names_of(base.known.files, self._folders)) if base and steps else set()
+        return [] if base and read.issuperset(self._names[have:wanted]) else steps
+
+    def _load(self, depth: int) -> Header | None:
+        store = self._session.store
+        fields = store.get(self._keys[depth])
+        if fields is None:
+            return None
+        blobs, evidence, files = map(split_words, fields[:3])
+        if self._session.checker.change(evidence) or not all(map(store.has_blob, blobs)):
+            return None
+        known = Known(tuple(evidence), tuple(files), frozenset(fields[3].split(b"\0")))
+        return Header(self._names[:depth], tuple(blobs), known, float(fields[4]))
+
+    def _fits(self, header: Header) -> bool:
+        """Whatever the project did before the include must not be able to reach into it."""
+        session = self._session
+        users = [os.fsencode(folder.prefix) for folder in self._folders if not folder.is_toolchains]
+        if shadows := session.recorder.lookups(users, header.known.names).found:
+            self._obstacle = f"{os.fsdecode(shadows[0])} has the name of a toolchain header"
+            return False
+        macros = self._leading[len(header.includes) - 1].macros_before if header.includes else frozenset()
+        if not macros:
+            return True
+
+        def words() -> list[bytes]:
+            texts = (session.recorder.file(path).data for path in header.known.files)
+            return [b" %s " % b" ".join(source_text.identifiers(b" ".join(texts)))]
+
+        (text,) = session.remembered(key_of("words", *header.known.evidence), words)
+        clashes = [macro for macro in macros if b" %s " % macro in text]
+        self._obstacle = "".join(f"the project sets {macro.decode()} first" for macro in clashes[:1])
+        return not clashes
+
+    def _build_once(self, depth: int, base: Header | None) -> Header | None:
+        """Goes without when another driver is building it: waiting would leave a job slot idle."""
+        store = self._session.store
+        failed = key_of("failed", self._keys[depth], str(time.time() // _SECONDS_BEFORE_RETRY))
+        if fields := store.get(failed):
+            self._obstacle = os.fsdecode(fields[0])
+            return None
+        lock_path = store.path(key_of("lock", self._keys[depth]))
+        try:
+            store.make_folder_for(lock_path)
+            with open(lock_path, "wb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return self._load(depth) or self._build(depth, base)
+        except BlockingIOError:
+            self._obstacle = "another driver is building it"
+        except OSError as error:
+            self._obstacle = f"it cannot be stored: {error.strerror}"
+        except Unkeyable as reason:
+            self._obstacle = str(reason)
+            store.put(failed, [os.fsencode(self._obstacle)])
+        return None
+
+    def _build(self, depth: int, base: Header | None) -> Header | None:
+        session, store = self._session, self._session.store
+        output, listed = session.temporary(".pch"), session.temporary(".d")
+        base = base or Header((), (), Known(), 0.0)
+        # Our evidence goes by contents, so clang is not to refuse the header over a file's date.
+        flags = ["-emit-pch", "-fno-pch-timestamp", "-o", output, *use_flags(session, base)]
+        flags += ["-dependency-file", listed, "-MT", "x", "-sys-header-deps"]
+        text = "".join(f"#include <{name}>\n" for name in self._names[len(base.includes) : depth])
+        outcome = self._run(self._command.argv(*flags), "precompile headers", text.encode())
+        if outcome.status == 0 and outcome.stderr:
+            raise Unkeyable("the headers draw warnings, which a precompiled copy would not repeat")
+        if outcome.status:
+            self._obstacle = "the headers do not compile by themselves"
+            return None
+        with open(listed, "rb") as file:
+            files = tuple(dict.fromkeys([*base.known.files, *depfile.read(file.read(), ["x"])]))
+        taken = inputs.take(session, self._command, files, base.known)
+        if taken.doubt:
+            raise Unkeyable(taken.doubt)
+        with open(output, "rb") as file:
+            blob = store.put_blob(file.read())
+        if not store.has_blob(blob):
+            self._obstacle = store.trouble
+            return None
+        known = Known((*base.known.evidence, session.save(taken.facts)), files, taken.names)
+        header = Header(self._names[:depth], (*base.blobs, blob), known, base.seconds + outcome.seconds)
+        fields = [*map(join_words, (header.blobs, known.evidence, files)), b"\0".join(known.names)]
+        store.put(self._keys[depth], [*fields, b"%f" % header.seconds])
+        return header
+
+
+def use_flags(session: Session, header: Header | None) -> list[str]:
+    return ["-include-pch", session.store.path(header.blobs[-1])] if header and header.blobs else []

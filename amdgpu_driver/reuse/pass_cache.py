@@ -1,0 +1,120 @@
+"""Finished passes: what one target made of one source.
+
+An index entry is keyed by the source's path and the target, and holds the latest few candidates. Each
+names its flags and tools and the evidence it rests on, so a miss can say what differs from the nearest.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from amdgpu_driver import __version__
+from amdgpu_driver.planning.cc1 import Cc1, Flag
+from amdgpu_driver.reuse import tools
+from amdgpu_driver.reuse.facts import ROOT
+from amdgpu_driver.reuse.session import Session
+from amdgpu_driver.reuse.store import join_words, key_of, pack, split_words, unpack
+
+_CANDIDATES_KEPT = 8
+_FOLDER_FLAGS = ("-fdebug-compilation-dir", "-fcoverage-compilation-dir")
+
+
+class Product(NamedTuple):
+    output: bytes
+    messages: bytes
+    files: tuple[str, ...]  # every file read, system headers included
+    evidence: tuple[str, ...]  # empty when the product must not be cached
+    seconds: float  # the CPU time that it took
+
+
+class Query(NamedTuple):
+    index: str
+    flags: tuple[str, ...]
+    contents: tuple[str, ...]  # `label=digest` for each tool, each library and the source
+
+
+def query(session: Session, command: Cc1, target: str, link: Sequence[str]) -> Query:
+    """`link` is the device link that follows, without its file names."""
+    flags = [
+        _portable_flag(flag, session.root)
+        for flag in command.without("output", "dependency").flags
+        if flag.name not in _FOLDER_FLAGS[command.has_debug_info :]
+    ]
+    source = _portable(command.source, session.root)
+    cuid = command.values("-cuid")
+    contents = {**contents_of(session, command, link), source: session.recorder.file(command.source).digest}
+    return Query(
+        key_of("pass", __version__, source, target, command.action, *cuid),
+        (*flags, *link[1:]),
+        tuple(f"{label}={digest}" for label, digest in contents.items()),
+    )
+
+
+def contents_of(session: Session, command: Cc1, link: Sequence[str]) -> dict[str, str]:
+    """The digest of each program and each file that the job's flags name."""
+    programs = {program: tools.identify(session, program).identity for program in (command.clang, *link[:1])}
+    paths = [flag.value for flag in command.having("library", "reads_file")]
+    return {**programs, **dict(zip(paths, session.digests(paths), strict=True))}
+
+
+def look_up(session: Session, wanted: Query) -> Product | str:
+    """The product, or why there is none."""
+    reasons = []
+    for candidate in session.store.get(wanted.index) or []:
+        flags, contents, evidence, files, output, messages, seconds = unpack(candidate)
+        reason = _difference(wanted, split_words(flags), split_words(contents))
+        reason = reason or session.checker.change(split_words(evidence))
+        if not reason:
+            listed, data = session.store.get_blob(files.decode()), session.store.get_blob(output.decode())
+            if listed is not None and data is not None:
+                paths = tuple(_local(path, session.root) for path in split_words(listed))
+                return Product(data, messages, paths, tuple(split_words(evidence)), float(seconds))
+            reason = "its output has been evicted or damaged"
+        reasons.append(_local(reason, session.root))
+    return reasons[0] if reasons else "it is not in the cache"
+
+
+def record(session: Session, wanted: Query, product: Product) -> None:
+    store = session.store
+    files = store.put_blob(join_words([_portable(path, session.root) for path in product.files]))
+    key_fields = [join_words(wanted.flags), join_words(wanted.contents), join_words(product.evidence)]
+    results = [
+        files.encode(),
+        store.put_blob(product.output).encode(),
+        product.messages,
+        b"%f" % product.seconds,
+    ]
+    older = [candidate for candidate in store.get(wanted.index) or [] if unpack(candidate)[:3] != key_fields]
+    store.put(wanted.index, [pack([*key_fields, *results]), *older][:_CANDIDATES_KEPT])
+
+
+def _difference(wanted: Query, flags: list[str], contents: list[str]) -> str:
+    if tuple(flags) != wanted.flags:
+        added = [f"{flag} was added" for flag in wanted.flags if flag not in flags]
+        dropped = [f"{flag} was dropped" for flag in flags if flag not in wanted.flags]
+        changes = ", ".join((added + dropped)[:4]).replace("\x1f", " ")
+        return f"the flags differ: {changes or 'their order has changed'}"
+    for now, then in zip(wanted.contents, contents, strict=True):
+        label, _, digest = now.rpartition("=")
+        if not then.endswith(digest):
+            return f"{label} has changed"
+    return ""
+
+
+def _portable_flag(flag: Flag, root: str) -> str:
+    if flag.role == "fat_binary":
+        return flag.name
+    if flag.role in ("search", "include"):
+        return f"{flag.name}\x1f{_portable(flag.value, root)}"
+    if flag.role == "prefix_map" or flag.name in _FOLDER_FLAGS:
+        old, equals, new = flag.value.partition("=")
+        return f"{flag.name}={_portable(old, root)}{equals}{new}"
+    return "\x1f".join(flag.words)
+
+
+def _portable(path: str, root: str) -> str:
+    return os.fsdecode(ROOT) + path[len(root) :] if root and f"{path}/".startswith(f"{root}/") else path
+
+
+def _local(text: str, root: str) -> str:
+    return text.replace(os.fsdecode(ROOT), root)

@@ -1,0 +1,138 @@
+"""Cuts a preprocessed HIP header into declarations, and finds where names are used.
+
+A declaration gets a name only if it is of a kind that has no effect on a unit which never says that
+name. Whatever is not understood stays nameless, and then counts for every unit.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from amdgpu_driver.reuse import source_text
+
+_STRUCTURE = rb"""(?m)"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+'|^#.*|[{}();]"""
+_OPENS_SCOPE = rb'\s*(?:(?:inline\s+)?namespace\b[\w\s:]*|extern\s*"C(?:\+\+)?"\s*)'
+_IS_ALWAYS_EMITTED = (
+    rb"\b(?:__)?(?:used|retain|constructor|destructor|global|alias|ifunc|enum|operator)(?:__)?\b"
+)
+_IS_DEVICE_DATA = rb"\b(?:device|constant|managed|shared)\b"
+# The language calls these without the program naming them.
+_CALLED_IMPLICITLY = frozenset(
+    b"begin end get main malloc free printf vprintf tuple_size tuple_element".split()
+)
+
+# What stands before a word that is a member's name, or a new name being declared.
+_BEFORE_MEMBER = re.compile(rb"(?:(?<!\.)\.|(?<!-)->)\s*\Z")
+_BEFORE_NEW_NAME = re.compile(
+    rb"(?:[;{]|\A)\s*(?:int|unsigned|bool|float|double|size_t|typedef[\w\s:]+)\s+\Z"
+)
+_BEFORE_SYSTEM_DECLARATION = re.compile(rb"[;{}]\s*(?:using\s+(?:std)?::|extern\s+\w+\s+)\Z")
+
+
+class Declaration(NamedTuple):
+    names: tuple[bytes, ...]  # empty when it counts for every unit
+    line: int
+    text: bytes
+
+
+def split(text: bytes) -> Iterator[Declaration]:
+    """When in doubt a declaration is ended early: two taken for one would hide the second's name."""
+    start = depth = 0
+    line = 1
+    head_end = None  # where the declaration's first brace outside parentheses stands
+    for token in re.finditer(_STRUCTURE, text):
+        mark, end = token[0][:1], token.end()
+        if end <= start:
+            continue
+        if mark == b"{" and depth == 0 and re.fullmatch(_OPENS_SCOPE, text[start : end - 1]):
+            is_named = False
+        elif mark in b"({":
+            head_end = token.start() if head_end is None and depth == 0 and mark == b"{" else head_end
+            depth += 1
+            continue
+        elif mark in b")}" and depth:
+            depth -= 1
+            if depth or mark == b")":
+                continue
+            end += len((re.compile(rb"\s*;").match(text, end) or [b""])[0])
+            is_named = True
+        elif depth == 0 and mark in b";#)}":
+            is_named = mark == b";"
+        else:
+            continue
+        piece = text[start:end]
+        body = piece.lstrip()
+        names = _names(text[start : head_end or end].strip(), body) if is_named else ()
+        yield Declaration(names, line + piece.count(b"\n", 0, len(piece) - len(body)), body)
+        line += piece.count(b"\n")
+        start, head_end = end, None
+    if text[start:].strip():
+        yield Declaration((), line, text[start:])
+
+
+def _names(head: bytes, whole: bytes) -> tuple[bytes, ...]:
+    """`head` is the declaration up to its body."""
+    if re.search(_IS_ALWAYS_EMITTED, head) or re.search(rb"\(\((?:__)?(?:used|retain)", whole):
+        return ()
+    bare = _flatten(head)
+    is_template = re.match(rb"template\s*<\s*[^\s>]", head) is not None
+    bare = re.sub(rb"\Atemplate\s*@", b"", bare).strip()
+    has_body = not head.endswith(b";")
+    if match := re.fullmatch(rb"(?:struct|class|union)\s+(\w+)\s*@?\s*(?::[^:].*)?", bare, re.S):
+        is_inert = has_body and whole.endswith(b";")
+    elif match := re.fullmatch(rb"using\s+(\w+)\s*=[^;]*;", bare) or re.fullmatch(
+        rb"typedef\s[\w\s:@*&]*\b(\w+)\s*;", bare
+    ):
+        is_inert = True
+    elif match := re.fullmatch(rb"(?:static\s+)?(?:inline\s+)?constexpr\s[\w\s:@]*\b(\w+)\s*=[^,]*;", bare):
+        is_inert = b"managed" not in head and (
+            bare.startswith(b"static") or not re.search(_IS_DEVICE_DATA, head)
+        )
+    elif match := re.fullmatch(
+        rb"[\w\s:@*&\"]*?[\s*&@](?:(\w+)@?::)?(\w+)\s*@?\s*%[\w\s%]*(?:->[\w\s:@%*&]+)?;?", bare
+    ):
+        # `T name(x);` could define a variable, so a prototype counts only with a function's specifier.
+        is_inert = is_template or bool(re.search(rb"\b(?:inline|static|constexpr)\b", bare) and has_body)
+    else:
+        return ()
+    names = tuple(name for name in match.groups() if name)
+    return names if is_inert and _CALLED_IMPLICITLY.isdisjoint(names) else ()
+
+
+def _flatten(head: bytes) -> bytes:
+    """Without attributes, with `%` for each pair of parentheses and `@` for each list of template arguments."""
+    count = 1
+    while count:
+        head, count = re.subn(rb"\([^()]*\)", b"%", head)
+    head = re.sub(rb"__attribute(?:__)?\s*%|\[\[[^\]]*\]\]", b" ", head)
+    count = 1
+    while count:
+        head, count = re.subn(rb"<[^<>]*>", b"@", head)
+    return head
+
+
+def used(
+    text: bytes, names: Collection[bytes], words: set[bytes] | None = None, *, is_system: bool = False
+) -> set[bytes]:
+    """Those of `names` that the text may use. `words` is its identifiers, where they are at hand."""
+    words = source_text.identifiers(text) if words is None else words
+    return {name for name in words.intersection(names) if _is_used(text, name, is_system)}
+
+
+def _is_used(text: bytes, name: bytes, is_system: bool) -> bool:
+    at = -1
+    while (at := text.find(name, at + 1)) >= 0:
+        end = at + len(name)
+        before, after = text[max(0, at - 120) : at], text[end : end + 1]
+        if _is_word_letter(before[-1:]) or _is_word_letter(after) or _BEFORE_MEMBER.search(before[-8:]):
+            continue
+        if after == b";" and _BEFORE_NEW_NAME.search(before):
+            continue
+        if is_system and _BEFORE_SYSTEM_DECLARATION.search(before):
+            continue  # the C library's own clock(), and <ctime> passing it on to std
+        return True
+    return False
+
+
+def _is_word_letter(letter: bytes) -> bool:
+    return letter.isalnum() or letter == b"_"

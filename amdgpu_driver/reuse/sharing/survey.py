@@ -1,0 +1,178 @@
+"""Preprocesses a unit as few times as will show how it differs between targets.
+
+A target that agrees with an observed one on every name that was touched would take the same steps, so
+it needs no pass of its own. When only HIP's headers touched any, how they differ is remembered, and the
+next unit that includes them the same way needs a single pass.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from amdgpu_driver import __version__
+from amdgpu_driver.planning.cc1 import Cc1
+from amdgpu_driver.reuse import search_path, source_text, tools
+from amdgpu_driver.reuse.session import Run, Session
+from amdgpu_driver.reuse.sharing import macros, variation, views
+from amdgpu_driver.reuse.sharing.profiles import Profile
+from amdgpu_driver.reuse.sharing.variation import Classes, Variation, classes_of, refined
+from amdgpu_driver.reuse.sharing.views import ANY_NAME, View
+from amdgpu_driver.reuse.store import key_of
+
+# A unit that spells out the target's name will differ for each, so looking further would waste time.
+_TARGETS_OWN_NAME = (b"__amdgcn_processor__", b"__amdgcn_target_id__")
+
+
+class Survey(NamedTuple):
+    views: list[View]  # for each target; HIP's headers in them may be another target's
+    library: list[bytes]  # HIP's headers
+    variation: Variation
+    touched: dict[bytes, Classes]  # the macros and builtins that were touched outside them
+
+
+class Split(NamedTuple):
+    """The survey was given up, as these classes are certain to differ."""
+
+    name: bytes
+    classes: Classes
+
+
+def take(session: Session, run: Run, commands: Sequence[Cc1], profiles: Sequence[Profile]) -> Survey | Split:
+    return _Surveyor(session, run, commands, profiles).take()
+
+
+class _Surveyor:
+    def __init__(
+        self, session: Session, run: Run, commands: Sequence[Cc1], profiles: Sequence[Profile]
+    ) -> None:
+        self._session, self._run, self._commands = session, run, commands
+        differing = {name for p in profiles[1:] for name, _ in p.values.items() ^ profiles[0].values.items()}
+        self._predefined = {
+            name: classes_of(p.values.get(name) for p in profiles) for name in sorted(differing)
+        }
+        self._apart = tuple(range(len(commands)))
+        tool = tools.identify(session, commands[0].clang).identity
+        self._derived_key = key_of("derived macros", __version__, tool, session.hip_include)
+        self._derived = set(session.store.get(self._derived_key) or ()) - differing
+        values = [repr([p.values.get(name) for p in profiles]) for name in self._predefined]
+        self._targets_key = key_of(__version__, tool, *self._predefined, *values)
+
+    def take(self) -> Survey | Split:
+        first = self._observe(0)
+        touched = self._touched_outside([first])
+        for name in _TARGETS_OWN_NAME:
+            if name in touched:
+                return Split(name, touched[name])
+        library = [path for path in first.files if self._is_library(path)]
+        key = "" if touched else self._library_key(first, library)
+        if key and (known := self._recall(key, first)):
+            return Survey([first] * len(self._commands), library, known, {})
+
+        seen = [first] * len(self._commands)
+        left = self._unlike(0, first, range(1, len(seen)))
+        while left:
+            view = self._observe(left[0])
+            for index in left:
+                seen[index] = view
+            left = self._unlike(left[0], view, left[1:])
+        distinct = list({id(view): view for view in seen}.values())
+        library = list(
+            dict.fromkeys(path for view in distinct for path in view.files if self._is_library(path))
+        )
+        builtins = {
+            name: classes for name, classes in self._predefined.items() if name.startswith(b"__builtin_")
+        }
+        found = variation.find(seen, library, builtins)
+        if key:
+            self._remember(key, distinct, library, found)
+        return Survey(seen, library, found, self._touched_outside(distinct))
+
+    def _observe(self, index: int) -> View:
+        command = self._commands[index]
+        view = views.observe(self._session, self._run, command, self._predefined.keys() | self._derived)
+        # -D flags come before the poison, so a name in one of their values goes unreported.
+        values = b" ".join(os.fsencode(flag.words[-1]).partition(b"=")[2] for flag in command.having("macro"))
+        named = source_text.identifiers(values) & (self._predefined.keys() | self._derived)
+        return view._replace(uses=view.uses | {(b"<command line>", name) for name in named})
+
+    def _unlike(self, observed: int, view: View, others: Sequence[int]) -> list[int]:
+        """Those of `others` that disagree with `observed` on some name that it touched."""
+        names = {name for _, name in view.uses}
+        touched = [
+            classes for name, classes in self._predefined.items() if name in names or ANY_NAME in names
+        ]
+        classes = refined(*touched) if touched else (0,) * len(self._commands)
+        return [index for index in others if classes[index] != classes[observed]]
+
+    def _touched_outside(self, seen: Sequence[View]) -> dict[bytes, Classes]:
+        names = {name for view in seen for path, name in view.uses if not self._is_library(path)}
+        return {name: self._predefined.get(name, self._apart) for name in sorted(names)}
+
+    def _is_library(self, path: bytes) -> bool:
+        if b"/hip/" not in path or not self._session.hip_include:
+            return False
+        folder = search_path.real_path(os.path.dirname(os.fsdecode(path)))
+        return f"{folder}/".startswith(search_path.real_path(self._session.hip_include) + "/hip/")
+
+    def _library_key(self, view: View, library: Sequence[bytes]) -> str:
+        """The headers as they are on disk, which holds every target's branches, and as this target saw them."""
+        on_disk = [self._session.recorder.file(os.fsdecode(path)).digest for path in library]
+        tokens = views.text_of(segment for path in library for segment in view.files[path]).translate(
+            None, b" \t\n"
+        )
+        systems = bytes(b"3" in view.files[path][0].flags for path in library)
+        return key_of("variation", self._targets_key, *on_disk, tokens, systems, *view.messages)
+
+    def _recall(self, key: str, view: View) -> Variation | None:
+        fields = self._session.store.get(key)
+        if fields is None or not self._derived.issuperset(fields[0].split()):
+            return None
+        entry = self._session.store.get(self._context_key(key, view, fields[1].split(), fields[2:]))
+        if entry is None:
+            return None
+        names, always, variants = json.loads(entry[0])
+        names, always = ({os.fsencode(name): tuple(row) for name, row in t.items()} for t in (names, always))
+        return Variation(names, always, variants)
+
+    def _remember(self, key: str, seen: Sequence[View], library: Sequence[bytes], found: Variation) -> None:
+        first, store = seen[0], self._session.store
+        derived = macros.varying(seen, self._predefined)
+        sensitive = [
+            path
+            for path in library
+            if any(view.files.get(path) != first.files.get(path) or path in dict(view.uses) for view in seen)
+        ]
+        words = source_text.identifiers(
+            b" ".join(self._session.recorder.file(os.fsdecode(p)).data for p in sensitive)
+        )
+        # These would carry a difference out of HIP's headers by another way than a macro or a name.
+        leaks = b"__COUNTER__" in words or macros.in_pragmas(first) & (derived | self._predefined.keys())
+        if leaks or any(view.order() != first.order() or view.messages != first.messages for view in seen):
+            return
+        # Only what HIP's headers define is worth watching in other units.
+        derived &= macros.bodies(
+            views.text_of(s for view in seen for p in library for s in view.files[p])
+        ).keys()
+        store.put(self._derived_key, sorted(derived.union(store.get(self._derived_key) or ())))
+        store.put(key, [b" ".join(derived), b" ".join(words), *sensitive])
+        tables = [
+            {os.fsdecode(name): row for name, row in table.items()} for table in (found.names, found.always)
+        ]
+        store.put(
+            self._context_key(key, first, words, sensitive), [json.dumps([*tables, found.variants]).encode()]
+        )
+
+    def _context_key(self, key: str, view: View, words: Iterable[bytes], sensitive: Sequence[bytes]) -> str:
+        """Other targets' branches may read macros that this one's did not. All that they could read is keyed."""
+        last = max((at for at, segment in enumerate(view.segments) if segment.path in sensitive), default=0)
+        before = view.segments[: last + 1]
+        relevant = macros.reachable(macros.bodies(views.text_of(before)), words)
+        context = []
+        for segment in before:
+            if segment.path in sensitive:
+                context += [segment.path] * segment.flags.startswith(b" 1")
+            elif b"\n#" in segment.text and not self._is_library(segment.path):
+                lines = [name + body for name, body in views.definitions(segment.text) if name in relevant]
+                context += [segment.path, *lines] if lines else []
+        return key_of(key, b"\n".join(context))

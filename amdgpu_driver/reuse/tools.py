@@ -1,0 +1,61 @@
+"""The identity of a program: its contents and those of every library that it loads."""
+
+import os
+import re
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from amdgpu_driver import process
+from amdgpu_driver.reuse.evidence import Unkeyable
+from amdgpu_driver.reuse.session import Session
+from amdgpu_driver.reuse.store import join_words, key_of, split_words
+
+# Variables that change which libraries are loaded, or what lld writes.
+_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LLD_VERSION", "LLD_REPRODUCE")
+# The C library is each machine's own, and no part of what a compiler writes.
+_SYSTEM_LIBRARY = r"(ld-linux.*|lib(c|m|dl|rt|pthread))\.so\.\d"
+
+
+class Tool(NamedTuple):
+    identity: str
+    files: tuple[str, ...]
+
+
+def identify(session: Session, program: str) -> Tool:
+    return session.memo.get(("tool", program), lambda: _identify(session, program))
+
+
+def _identify(session: Session, program: str) -> Tool:
+    if not os.path.isabs(program):
+        raise Unkeyable(f"clang did not find {program}")
+    variables = [os.environ.get(name, "") for name in _VARIABLES]
+    key = key_of("tool", program, *variables)
+    fields = session.store.get(key)
+    if fields is None or session.checker.change([fields[0].decode()]):
+        files = _loaded_files(program)
+        # A library of the same name could appear earlier on the loader's path.
+        folders = {*map(os.path.dirname, files), *filter(None, variables[0].split(":"))}
+        folders.add(os.path.join(os.path.dirname(os.path.realpath(program)), "../lib"))
+        names = [os.fsencode(os.path.basename(path)) for path in files[1:]]
+        contents = [blake3().update_mmap(path).digest() for path in files if not _is_system_library(path)]
+        taken = session.recorder.stamps([*files, "/etc/ld.so.cache"])
+        taken += session.recorder.lookups(sorted(map(os.fsencode, folders)), names).facts
+        identity = key_of(*contents, *variables[2:])
+        fields = [session.save(taken).encode(), identity.encode(), join_words(files)]
+        session.store.put(key, fields)
+    session.keyed.append(fields[0].decode())
+    return Tool(fields[1].decode(), tuple(split_words(fields[2])))
+
+
+def _loaded_files(program: str) -> list[str]:
+    with open(program, "rb") as file:
+        if file.read(4) != b"\x7fELF":
+            raise Unkeyable(f"{program} is a script, so what it runs cannot be known")
+    # The loader lists the libraries and exits. A static program runs, and gets a harmless flag.
+    listing = process.run([program, "--version"], environment={"LD_TRACE_LOADED_OBJECTS": "1"})
+    return [program, *re.findall(r"(?m)^\t(?:\S+ => )?(.*/.*) \(0x", os.fsdecode(listing.stdout))]
+
+
+def _is_system_library(path: str) -> bool:
+    return re.fullmatch(_SYSTEM_LIBRARY, os.path.basename(path)) is not None
