@@ -1,22 +1,20 @@
 """What is compiled: files of the corpus or of a compilation database, and the edits made to them."""
 
-import json
 import re
 import secrets
-import shlex
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 
+from amdgpu_driver.options import arguments
+from amdgpu_driver.reports import compile_database
+
 CORPUS = Path(__file__).parent / "corpus"
 
-# The runner sets these itself, so that all contenders share a toolchain and none writes into the project.
-_DROPPED_WITH_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ")
-_DROPPED = re.compile(r"-c|-M(M?D|P|[FTQJ].+)|-o(?!bj|pt).+|(-cuid|--rocm-path|--hip-path)=.*")
-_TARGETS = re.compile(r"--(?:offload-arch|cuda-gpu-arch|amdgpu-target)=(.*)")
+# Set by the runner, so that all contenders share a toolchain and their outputs can be compared.
+_OURS_TO_SET = (arguments.INPUT, "--offload-arch", "-cuid", "--rocm-path", "--hip-path")
 _KERNEL_START = re.compile(r"__global__[^{;]*\{")
 
 
@@ -41,36 +39,13 @@ def copy_corpus(folder: Path) -> list[Unit]:
 
 def read_database(path: Path) -> list[Unit]:
     """The HIP entries of a compile_commands.json."""
-    try:
-        units = [
-            _unit(
-                path.resolve().parent / row["directory"],
-                row["file"],
-                row.get("arguments") or shlex.split(row["command"]),
-            )
-            for row in json.loads(path.read_text())
-        ]
-    except (ValueError, KeyError, TypeError) as error:
-        raise click.ClickException(f"'{path}' is not a compilation database: {error!r}") from None
-    return [unit for unit in units if unit]
-
-
-def _unit(directory: Path, file: str, command: Sequence[str]) -> Unit | None:
-    source = (directory / file).resolve()
-    words = iter(command[1:] if Path(command[0]).name in ("ccache", "sccache") else command)
-    flags = ["-x", "hip"] if Path(next(words)).name == "hipcc" and source.suffix != ".c" else []
-    targets: list[str] = []
-    for word in words:
-        if word in _DROPPED_WITH_VALUE:
-            next(words, None)
-        elif named := _TARGETS.fullmatch(word):
-            targets += named[1].split(",")
-        elif not _DROPPED.fullmatch(word) and (
-            word.startswith("-") or (directory / word).resolve() != source
-        ):
-            flags.append(word)
-    is_hip = source.suffix == ".hip" or re.search(r"(^| )-x ?hip( |$)", " ".join(flags))
-    return Unit(directory, source, tuple(flags), tuple(targets)) if is_hip else None
+    units = []
+    for entry in compile_database.load(str(path)):
+        every = list(arguments.split(entry.flags))
+        flags = tuple(word for each in every if each.name not in _OURS_TO_SET for word in each.words)
+        targets = [name for each in every if each.name == "--offload-arch" for name in each.value.split(",")]
+        units.append(Unit(Path(entry.folder), Path(entry.source).resolve(), flags, tuple(targets)))
+    return units
 
 
 def edit_kernel(original: str) -> str:
