@@ -41,6 +41,9 @@ parts:
     - "{root}/lib64"
     - "{root}/lib/{machine}-linux-gnu"
 
+# Where clang reads HIP's version.
+version_files: [share/hip/version, bin/.hipVersion]
+
 system:
   # clang searches the include folder of each before HIP's.
   prefixes: [/usr/local, /usr]

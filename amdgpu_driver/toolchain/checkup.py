@@ -69,7 +69,7 @@ def examine(
 
 def _cure(printed: str, toolchain: HipAmdToolchain, flags: Sequence[str]) -> str:
     clang, hip = f"clang {toolchain.clang_major}", "HIP {}.{}".format(*toolchain.hip_version)
-    is_portable = components.holds(components.CORE, toolchain.clang)
+    is_portable = components.holds(components.CORE, toolchain.root)
     otherwise = "run `amdgpu-driver toolchain install --force`" if is_portable else _USE_PORTABLE
     if printed.startswith("amdgpu-driver: error:"):
         return ""  # our own messages carry their cure

@@ -179,6 +179,7 @@ class _Search:
         clang_flags = flags.quietly(
             *flags.naming_parts(self.request, root.path, hip if has_headers else None, bitcode),
             *(flags.against_shadowing(self.survey, hip, bool(self.launched)) if has_headers else ()),
+            *flags.stating_version(self.survey, hip, version),
             *flags.for_newer_clang(self.survey, hip, compiler),
             *flags.for_host_libraries(self.survey, compiler, self.settings),
         )

@@ -24,6 +24,13 @@ def naming_parts(request: ToolchainRequest, root: str, hip: str | None, bitcode:
         yield f"--rocm-device-lib-path={bitcode}"
 
 
+def stating_version(survey: Survey, hip: str, version: tuple[int, int]) -> tuple[str, ...]:
+    """Without a version file clang assumes HIP 3.5 and leaves out its own device headers."""
+    if version == (0, 0) or any(survey.exists(f"{hip}/{name}") for name in layouts.table()["version_files"]):
+        return ()
+    return ("--hip-version={}.{}".format(*version),)
+
+
 def against_shadowing(survey: Survey, hip: str, launched: bool) -> tuple[str, ...]:
     """clang searches HIP's headers last, so a distribution's older copy would win."""
     prefixes = layouts.table()["system"]["prefixes"]

@@ -42,6 +42,7 @@ def make_install(root, llvm="lib/llvm", bitcode="amdgcn/bitcode", lib="lib", cla
         put(root / llvm / name)
     put(root / bitcode / "ocml.bc")
     put(root / "include/hip/hip_runtime.h")
+    put(root / "share/hip/version")
     put(root / "include/hip/hip_version.h", f"#define HIP_VERSION_MAJOR {hip}\n#define HIP_VERSION_MINOR 4\n")
     (root / lib / "libamdhip64.so").symlink_to(put(root / lib / f"libamdhip64.so.{hip}"))
     return root

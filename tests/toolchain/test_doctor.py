@@ -10,7 +10,7 @@ from amdgpu_driver.cli.app import app
 
 @pytest.fixture
 def root(toolchain, tmp_path):
-    """A root of links to the portable toolchain's parts. Its headers are linked file by file."""
+    """A root of links to the portable toolchain's parts. It has no runtime and no version file."""
     root, real = tmp_path / "sdk", Path(toolchain.root)
     for folder in ("include/hip", "amdgcn/bitcode"):
         (root / folder).mkdir(parents=True)
