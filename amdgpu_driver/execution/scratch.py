@@ -20,7 +20,8 @@ class Scratch:
             os.mkdir(self._path, 0o700)
         except OSError as error:
             raise DriverError(
-                f"cannot make a temporary folder in '{parent}': {error.strerror}; set TMPDIR to a writable folder"
+                f"cannot make a temporary folder in '{parent}': {error.strerror}; "
+                "set TMPDIR to a writable folder"
             ) from None
         self._lock = os.open(self._path, os.O_RDONLY)
         _try_to_lock(self._lock)

@@ -56,7 +56,7 @@ def run(context: Context, session: Session, unit_pass: Pass, module: bytes) -> t
     command = unit_pass.command
     flags = command.having("code", "target", "library", "unit", "prefix_map")
     argv = command._replace(flags=tuple(flags)).argv("-emit-obj", "-o", output, language="ir", source=source)
-    generated = context.runner(unit_pass.index, BACK)(argv, "generate")
+    generated = context.runner(unit_pass.place, BACK)(argv, "generate")
     if generated.status or generated.stderr or generated.stdout:
         return None
     linked, code = link(context, session, unit_pass, read_file(output))
@@ -71,5 +71,5 @@ def link(context: Context, session: Session, unit_pass: Pass, compiled: bytes) -
     private = session.temporary(".hsaco")
     write_file(source, compiled)
     argv = [private if word == output else word for word in unit_pass.link.argv]
-    outcome = context.runner(unit_pass.index, BACK)(argv, "link")
+    outcome = context.runner(unit_pass.place, BACK)(argv, "link")
     return outcome, b"" if outcome.status else read_file(private)

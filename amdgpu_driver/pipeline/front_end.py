@@ -34,12 +34,12 @@ def read(context: Context, session: Session, unit_pass: Pass, command: Cc1, *, w
     writes = command.action != "-fsyntax-only"
     flags = [*headers.use_flags(session, header), "-dependency-file", listed, "-MT", "x", "-sys-header-deps"]
     argv = command.without("output", "dependency").argv(*flags, *["-o", output] * writes)
-    outcome = context.runner(unit_pass.index)(
+    outcome = context.runner(unit_pass.place)(
         argv, "compile" if command.action == unit_pass.command.action else "parse"
     )
     if header and (outcome.status or headers.SOURCE_NAME in outcome.stderr):
         context.note(
-            unit_pass.index, "compiled again without the precompiled header, for clang's own messages"
+            unit_pass.place, "compiled again without the precompiled header, for clang's own messages"
         )
         return read(context, session, unit_pass, command, with_header=False)
     if outcome.status:
@@ -87,11 +87,11 @@ def _header(context: Context, session: Session, unit_pass: Pass) -> Header | Non
                 ("leading", command.source, *command.having("search", "include", "macro")),
                 lambda: leading_includes.find(session, command),
             )
-            chosen = headers.choose(session, context.runner(unit_pass.index), command, leading)
+            chosen = headers.choose(session, context.runner(unit_pass.place), command, leading)
         if isinstance(chosen, str):
-            context.note(unit_pass.index, f"no precompiled header: {chosen}")
+            context.note(unit_pass.place, f"no precompiled header: {chosen}")
             return None
-        context.note(unit_pass.index, f"precompiled header used: {chosen.describe()}")
+        context.note(unit_pass.place, f"precompiled header used: {chosen.describe()}")
         return chosen
 
-    return session.memo.get(("header", unit_pass.index), choose)
+    return session.memo.get(("header", unit_pass.place), choose)

@@ -23,7 +23,7 @@ _SEES_FAT_BINARY = ("-fsanitize", "-mcmodel", "-mlarge-data-threshold")
 class Pass(NamedTuple):
     """One target's compile of one source, with the device link that takes its object."""
 
-    index: int
+    place: int  # of its job in the plan
     job: Job
     command: Cc1
     link_index: int | None

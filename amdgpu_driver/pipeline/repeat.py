@@ -31,7 +31,7 @@ def record(
     banner: str,
     since: int,
 ) -> None:
-    """`consulted` and `banner` say what the plan came from, and `since` is a time before any of it was read."""
+    """`consulted` and `banner` say what the plan came from. `since` is from before any of it was read."""
     session = finished.session
     paths = [path for job in plan.jobs for path in plan.results(job)] + [
         f.path for f in plan.dependency_files
@@ -63,7 +63,8 @@ def record(
 
 
 def _own_files() -> list[str]:
-    return [amdgpu_driver.__file__, *map(datafiles.path, ("configs/flags.yaml", "configs/processors.yaml"))]
+    tables = (datafiles.path(f"configs/{name}.yaml") for name in ("flags", "processors", "shortcuts"))
+    return [amdgpu_driver.__file__, *tables]
 
 
 def _clangs_choices(invocation: Invocation, plan: Plan, banner: str) -> Iterator[str]:

@@ -19,7 +19,7 @@ _JOBS_AHEAD = 256
 class Schedule:
     def __init__(self, context: Context, passes: list[Pass]) -> None:
         self._context = context
-        self._passes = {unit_pass.index: unit_pass for unit_pass in passes}
+        self._passes = {unit_pass.place: unit_pass for unit_pass in passes}
         self._units: dict[str, Unit] = {}
         for source in dict.fromkeys(unit_pass.job.source for unit_pass in passes):
             if context.session:

@@ -49,6 +49,6 @@ def _explained(report: bytes, source: bytes) -> bytes:
     lines = report.partition(b"PLEASE submit a bug report")[0].splitlines(keepends=True)
     hint = b" It has inline assembly, which is the likely cause." if b" asm " in source else b""
     return b"".join(lines[:_LINES_OF_A_CRASH_SHOWN]) + (
-        b"amdgpu-driver: error: the SPIR-V translator cannot handle a construct in this file.%s Put that code "
-        b"under `#ifndef __SPIRV__`, or build for gfx targets instead of amdgcnspirv\n" % hint
+        b"amdgpu-driver: error: the SPIR-V translator cannot handle a construct in this file.%s Put that "
+        b"code under `#ifndef __SPIRV__`, or build for gfx targets instead of amdgcnspirv\n" % hint
     )

@@ -55,7 +55,7 @@ class Unit:
         except _Failed as failure:
             return failure.result
         except (Unkeyable, FormatError, OSError) as reason:
-            self._context.note(unit_pass.index, f"compiled the plain way: {reason}")
+            self._context.note(unit_pass.place, f"compiled the plain way: {reason}")
             return None
         for path in unit_pass.files()[-1:]:
             atomic.write_output(path, output, 0o777 if unit_pass.link else 0o666)
@@ -79,14 +79,14 @@ class Unit:
             stage = "host pass" if unit_pass.job.target == HOST else "device pass"
             if isinstance(found, str):
                 session.store.count(f"{stage} misses")
-                self._context.note(unit_pass.index, f"cache miss: {found}")
+                self._context.note(unit_pass.place, f"cache miss: {found}")
                 return query
             session.store.count(f"{stage} hits")
             session.store.count(ledger.MILLISECONDS_SAVED, found.seconds * 1000)
-            self._context.note(unit_pass.index, "cache hit: nothing that it reads has changed")
+            self._context.note(unit_pass.place, "cache hit: nothing that it reads has changed")
             return found
 
-        return self._memo.get(("look up", unit_pass.index), look)
+        return self._memo.get(("look up", unit_pass.place), look)
 
     def _make(self, unit_pass: Pass, query: Query | None) -> Product:
         made = self._split(unit_pass) if self._is_split(unit_pass) else None
@@ -96,7 +96,7 @@ class Unit:
         if query and evidence:
             pass_cache.record(self._session, query, product)
         elif query:
-            self._context.note(unit_pass.index, f"not cached: {reading.doubt}")
+            self._context.note(unit_pass.place, f"not cached: {reading.doubt}")
         return product
 
     def _is_split(self, unit_pass: Pass) -> bool:
@@ -108,7 +108,7 @@ class Unit:
         context, session, command = self._context, self._session, unit_pass.command
         if unit_pass.link and (unit_pass.no_split or self._back_end_talks):
             reason = unit_pass.no_split or "its back end prints messages, which need the source"
-            context.note(unit_pass.index, f"compiled in one job: {reason}")
+            context.note(unit_pass.place, f"compiled in one job: {reason}")
         if command.having("fat_binary"):
             placeholder = session.temporary(".hipfb")
             write_file(placeholder, host_object.PLACEHOLDER)
@@ -144,7 +144,7 @@ class Unit:
         )
         found = back_end.look_up(session, key) if key else None
         if found:
-            context.note(unit_pass.index, "back end reused: its IR has been compiled before")
+            context.note(unit_pass.place, "back end reused: its IR has been compiled before")
         elif not self._back_end_talks and (found := back_end.run(context, session, unit_pass, module)):
             if key:
                 back_end.record(session, key, *found)
@@ -171,10 +171,10 @@ class Unit:
                     raise FormatError("its messages quote macros that may differ")
                 if not reading.output:
                     return reading, b""
-                module = self._memo.get(("module", leader.index), lambda: bitcode.Module(reading.output))
+                module = self._memo.get(("module", leader.place), lambda: bitcode.Module(reading.output))
                 return reading, module.with_attributes(members[member.leader].attributes, member.attributes)
             except FormatError as reason:
-                self._context.note(unit_pass.index, f"needs a front end of its own after all: {reason}")
+                self._context.note(unit_pass.place, f"needs a front end of its own after all: {reason}")
         reading = self._parse(unit_pass)
         if member and b"/hip/" not in reading.outcome.stderr:
             for proof in member.proofs:
@@ -188,7 +188,7 @@ class Unit:
                 command = command._replace(flags=(*command.without("action", "library").flags, *_TO_IR))
             return front_end.read(self._context, self._session, unit_pass, command, with_header=True)
 
-        reading = self._memo.get(("parse", unit_pass.index), parse)
+        reading = self._memo.get(("parse", unit_pass.place), parse)
         if reading.outcome.status:
             # The leader comes first in the plan, so its failure is the one that is reported.
             raise _Failed(Result(unit_pass.job, reading.outcome))
@@ -215,13 +215,13 @@ class Unit:
                 raise Unkeyable(f"clang {context.toolchain.clang_major} may ask about the target in new ways")
             if len(commands) != len(candidates):
                 raise Unkeyable("the source is named twice")
-            found = groups.find(self._session, context.runner(first.index), commands)
+            found = groups.find(self._session, context.runner(first.place), commands)
         except ChangedMeanwhile:
             raise
         except Unkeyable as reason:
-            context.note(first.index, f"no front end is shared: {reason}", for_all_targets=True)
+            context.note(first.place, f"no front end is shared: {reason}", for_all_targets=True)
             return {}
-        context.note(first.index, found.describe(), for_all_targets=True)
+        context.note(first.place, found.describe(), for_all_targets=True)
         return found.members
 
     def _write_depfile(self, unit_pass: Pass, files: Sequence[str]) -> None:

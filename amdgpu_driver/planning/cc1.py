@@ -1,4 +1,4 @@
-"""A `clang -cc1` command whose flags are sorted into the roles of configs/flags.yaml."""
+"""A `clang -cc1` command whose flags are sorted into the roles of configs/shortcuts.yaml."""
 
 import functools
 import re
@@ -89,7 +89,7 @@ def _single(word: str) -> Flag:
 @functools.cache
 def _table() -> tuple[dict[str, str], dict[str, str], list[tuple[str, str]]]:
     exact, separate, prefixes = {}, {}, []
-    for role, spellings in datafiles.load("configs/flags.yaml")["cc1"].items():
+    for role, spellings in datafiles.load("configs/shortcuts.yaml")["cc1"].items():
         for spelling in spellings:
             if spelling.endswith(" "):
                 separate[spelling[:-1]] = role

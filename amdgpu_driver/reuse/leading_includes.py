@@ -57,7 +57,7 @@ def find(session: Session, command: Cc1) -> list[Include]:
 
 @functools.cache
 def _may_precompile(name: str) -> bool:
-    allowed = datafiles.load("configs/flags.yaml")["precompiled_headers"]
+    allowed = datafiles.load("configs/shortcuts.yaml")["precompiled_headers"]
     return name in allowed or (name.partition("/")[0] + "/" in allowed and ".." not in name)
 
 

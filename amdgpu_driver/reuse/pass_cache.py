@@ -28,7 +28,7 @@ class Product(NamedTuple):
 
 
 class Query(NamedTuple):
-    index: str
+    key: str  # of the index entry
     flags: tuple[str, ...]
     contents: tuple[str, ...]  # `label=digest` for each tool, each library and the source
 
@@ -60,7 +60,7 @@ def contents_of(session: Session, command: Cc1, link: Sequence[str]) -> dict[str
 def look_up(session: Session, wanted: Query) -> Product | str:
     """The product, or why there is none."""
     reasons = []
-    for candidate in session.store.get(wanted.index) or []:
+    for candidate in session.store.get(wanted.key) or []:
         flags, contents, evidence, files, output, messages, seconds = unpack(candidate)
         reason = _difference(wanted, split_words(flags), split_words(contents))
         reason = reason or session.checker.change(split_words(evidence))
@@ -84,8 +84,8 @@ def record(session: Session, wanted: Query, product: Product) -> None:
         product.messages,
         b"%f" % product.seconds,
     ]
-    older = [candidate for candidate in store.get(wanted.index) or [] if unpack(candidate)[:3] != key_fields]
-    store.put(wanted.index, [pack([*key_fields, *results]), *older][:_CANDIDATES_KEPT])
+    older = [candidate for candidate in store.get(wanted.key) or [] if unpack(candidate)[:3] != key_fields]
+    store.put(wanted.key, [pack([*key_fields, *results]), *older][:_CANDIDATES_KEPT])
 
 
 def _difference(wanted: Query, flags: list[str], contents: list[str]) -> str:

@@ -49,7 +49,7 @@ def names_of(files: Iterable[str], searched: Iterable[Folder]) -> Iterator[str]:
 
 
 def without_system_headers(files: Iterable[str], searched: list[Folder], source: str) -> list[str]:
-    """What -MMD lists. A file that may have been found either way is kept: make then errs on the safe side."""
+    """What -MMD lists. A file that may have been found either way is kept, which is safe for make."""
     real_system = {real_path(folder.prefix) for folder in searched if folder.is_system}
     prefixes = [prefix_of(os.path.dirname(source)), *(folder.prefix for folder in searched)]
     user = [prefix for prefix in prefixes if real_path(prefix) not in real_system]

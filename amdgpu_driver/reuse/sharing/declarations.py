@@ -100,7 +100,7 @@ def _names(head: bytes, whole: bytes) -> tuple[bytes, ...]:
 
 
 def _flatten(head: bytes) -> bytes:
-    """Without attributes, with `%` for each pair of parentheses and `@` for each list of template arguments."""
+    """Without attributes, with `%` for each pair of parentheses and `@` for each pair of angle brackets."""
     count = 1
     while count:
         head, count = re.subn(rb"\([^()]*\)", b"%", head)

@@ -116,7 +116,7 @@ class _Surveyor:
         return f"{folder}/".startswith(search_path.real_path(self._session.hip_include) + "/hip/")
 
     def _library_key(self, view: View, library: Sequence[bytes]) -> str:
-        """The headers as they are on disk, which holds every target's branches, and as this target saw them."""
+        """The headers as they are on disk, with every target's branches, and as this target saw them."""
         on_disk = [self._session.recorder.file(os.fsdecode(path)).digest for path in library]
         tokens = views.text_of(segment for path in library for segment in view.files[path]).translate(
             None, b" \t\n"
@@ -164,7 +164,7 @@ class _Surveyor:
         )
 
     def _context_key(self, key: str, view: View, words: Iterable[bytes], sensitive: Sequence[bytes]) -> str:
-        """Other targets' branches may read macros that this one's did not. All that they could read is keyed."""
+        """Other targets' branches may read macros that this one's did not, so all of those are keyed."""
         last = max((at for at, segment in enumerate(view.segments) if segment.path in sensitive), default=0)
         before = view.segments[: last + 1]
         relevant = macros.reachable(macros.bodies(views.text_of(before)), words)
