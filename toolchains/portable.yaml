@@ -173,3 +173,43 @@ components:
       - file: noarch/sysroot_linux-64-2.28-h4ee821c_9.conda
         size: 24008591
         sha256: c47299fe37aebb0fcf674b3be588e67e4afb86225be4b0d452c7eb75c086b851
+
+  mlir:
+    what: MLIR 21
+    conda_prefix: lib/mlir
+    tools: [mlir-opt, mlir-translate]
+    remove:
+      - lib/mlir/CACHEDIR.TAG
+      - lib/mlir/include
+      - lib/mlir/lib/cmake
+      - lib/mlir/lib/objects-Release
+      - lib/mlir/lib/*.a
+      - lib/mlir/lib/lib*san.so*
+    conda:
+      - file: linux-64/libgcc-16.2.0-ha9f2e26_7.conda
+        size: 1058444
+        sha256: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
+      - file: linux-64/libiconv-1.18-h0cb94f2_3.conda
+        size: 789471
+        sha256: f943117edb9cd4d9c61cc972eee5a34291dc55ea7a6e9e38da104995841cbcb6
+      - file: linux-64/libllvm21-21.1.8-hf7376ad_0.conda
+        size: 44333366
+        sha256: 91bb4f5be1601b40b4995911d785e29387970f0b3c80f33f7f9028f95335399f
+      - file: linux-64/libmlir21-21.1.8-hb700be7_0.conda
+        size: 24966462
+        sha256: a7bc22a10228860611a9db0e1a1f9c6e61d021517db2b4d152aeb765abe93a91
+      - file: linux-64/libstdcxx-16.2.0-h934c35e_7.conda
+        size: 6615436
+        sha256: fa7018298629fc429971fffd6ecba3d27a7b02e4e890d6a93ea01ffebe8cb745
+      - file: linux-64/libxml2-16-2.15.4-hbdfff7e_1.conda
+        size: 566161
+        sha256: 642d5d650a5f877a13ca60b720ae88643a145a30fb7a1065fd96c370595a5e2c
+      - file: linux-64/libzlib-1.3.2-h25fd6f3_3.conda
+        size: 63713
+        sha256: eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736
+      - file: linux-64/mlir-21.1.8-hea31c11_0.conda
+        size: 38220654
+        sha256: 35293a5345cf797dc927e57b412c1ce1a2ff851a0cb62fe7353407c060377317
+      - file: linux-64/zstd-1.5.7-hb78ec9c_7.conda
+        size: 601301
+        sha256: 47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 from amdgpu_driver import datafiles, locations
@@ -10,6 +11,7 @@ from amdgpu_driver.settings import Settings
 
 CORE = "portable"
 SYSROOT = "sysroot"
+MLIR = "mlir"
 # Written last, inside the folder, before the folder gets its name.
 RECEIPT = "receipt.json"
 
@@ -44,3 +46,18 @@ def ensure(name: str, settings: Settings, reason: str) -> str:
 
         installer.install(name, settings, reason)
     return folder(name)
+
+
+def require(name: str, reason: str) -> str:
+    """The folder of an optional component. These are large, so a compile never downloads one unasked."""
+    if not is_installed(name):
+        row = table()["components"][name]
+        raise DriverError(
+            f"{reason}, and {row['what']} is not installed. "
+            f"Run `amdgpu-driver toolchain install {name}` ({download_size(row) / 1e6:.0f} MB to download)"
+        )
+    return folder(name)
+
+
+def download_size(row: Mapping[str, Any]) -> int:
+    return sum(package["size"] for package in (*row.get("conda", ()), *row.get("debian", ())))

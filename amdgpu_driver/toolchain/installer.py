@@ -36,7 +36,7 @@ def install(name: str, settings: Settings, reason: str = "", *, force: bool = Fa
         with _only_installer(final.parent / f".{name}.lock"):
             if force or not components.is_installed(name):
                 row = table["components"][name]
-                size = f"{_download_size(row) / 1e6:.0f} MB"
+                size = f"{components.download_size(row) / 1e6:.0f} MB"
                 notice = f"installing {row['what']} in {final} ({size} to download)"
                 _notify(f"{reason}; {notice}" if reason else notice)
                 build(row, table["sources"], settings, final)
@@ -100,10 +100,6 @@ def _only_installer(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def _download_size(row: Mapping[str, Any]) -> int:
-    return sum(package["size"] for package in (*row.get("conda", ()), *row.get("debian", ())))
-
-
 def _download(
     row: Mapping[str, Any], sources: Mapping[str, str], settings: Settings, folder: Path
 ) -> tuple[list[Path], list[Path]]:
@@ -112,7 +108,7 @@ def _download(
     with rich.progress.Progress(
         *columns, "{task.description}", console=console, transient=True, disable=not console.is_terminal
     ) as bar:
-        total = bar.add_task("", total=_download_size(row))
+        total = bar.add_task("", total=components.download_size(row))
 
         def meter(file: str) -> Callable[[int], None]:
             before = bar.tasks[total].completed
