@@ -55,6 +55,7 @@ def _is_object(data: Bytes, options: BundlerOptions) -> bool:
 
 def _bundle(inputs: Sequence[bytes], options: BundlerOptions, spirv_ids: str) -> bytes:
     entries = [Entry(*pair) for pair in zip(options.targets, inputs, strict=True)]
+    _check_features(entries, "-targets")
     host = next((entry.payload for entry in entries if entry.id.startswith("host-")), b"")
     if _is_object(host, options):
         from amdgpu_driver.formats import elf, object_bundle
@@ -159,13 +160,7 @@ def _member_name(parent: str, name: str) -> str:
 
 
 def _check_features(entries: Sequence[Entry], where: str) -> None:
-    seen: dict[str, tuple[str, set[str]]] = {}
-    for entry in entries:
-        processor, *features = entry_id.parse(entry.id).target.split(":")
-        named = {feature[:-1] for feature in features}
-        first, first_named = seen.setdefault(processor, (entry.id, named))
-        if named != first_named:
-            raise DriverError(
-                f"conflicting TargetIDs [{first}, {entry.id}] found in {where}: for one processor, "
-                "a feature must be named by all entries or by none"
-            )
+    if pair := entry_id.conflict(entry_id.parse(entry.id).target for entry in entries):
+        raise DriverError(
+            f"conflicting TargetIDs [{', '.join(pair)}] found in {where}: {entry_id.FEATURE_RULE}"
+        )

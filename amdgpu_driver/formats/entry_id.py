@@ -1,6 +1,7 @@
 """Bundle entry IDs: `<kind>-<arch>-<vendor>-<os>-<env>-<target ID>`."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
@@ -10,6 +11,10 @@ SPIRV_TARGET = "amdgcnspirv"
 DOCUMENTED_SPIRV_ID = "hipv4-hip-spirv64-amd-amdhsa-generic"
 # The first, empty entry of every fat binary, whatever the real host is.
 FAT_BINARY_HOST_ID = "host-x86_64-unknown-linux-gnu-"
+FEATURE_RULE = (
+    "for one processor, a feature must be named by all targets or by none, "
+    "as in gfx90a:xnack+ with gfx90a:xnack-"
+)
 KINDS = ("host", "hip", "hipv4", "openmp")
 
 # The target is found from the right, as clang 19 leaves the triple's empty environment out.
@@ -64,6 +69,22 @@ def target_serves(offered: str, wanted: str) -> bool:
     processor, *features = offered.split(":")
     wanted_processor, *wanted_features = wanted.split(":")
     return processor == wanted_processor and set(features) <= set(wanted_features)
+
+
+def conflict(targets: Iterable[str]) -> tuple[str, str] | None:
+    """Two target IDs that may not share a bundle, if there are any.
+
+    The written rule is that all IDs of a processor name the same features. clang only refuses an ID that
+    names a feature which the first in sorted order lacks. What that lets through loads, so it passes here.
+    """
+    first: dict[str, tuple[str, set[str]]] = {}
+    for target in sorted(targets):
+        processor, *features = target.split(":")
+        named = {feature[:-1] for feature in features}
+        earlier, earlier_named = first.setdefault(processor, (target, named))
+        if named - earlier_named:
+            return earlier, target
+    return None
 
 
 def serves(offered: EntryId, wanted: EntryId, *, hip_is_openmp: bool = False) -> bool:

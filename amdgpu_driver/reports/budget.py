@@ -11,6 +11,7 @@ from amdgpu_driver.reports.model import FIGURES, Kernel, Report, badness, distin
 
 def check(report: Report, budget: Budget) -> list[Check]:
     kernels = distinct(kernel for kernel in report.kernels or () if kernel.vgprs is not None)
+    kernels = patterns.in_order(kernels, "name")
     sizes = {each.target: each.size for each in report.targets}
     # Keyed by what is limited (a kernel, or a target's name) and the figure.
     in_force: dict[tuple[Kernel | str, str], tuple[int, Limit]] = {}

@@ -1,6 +1,7 @@
 """One kernel's machine code, by the toolchain's llvm-objdump."""
 
 import os
+import re
 import shutil
 
 from amdgpu_driver import process, settings
@@ -62,8 +63,13 @@ def _listing(tool: str, kernel: Kernel, code: Bytes) -> str:
         raise DriverError(
             f"{tool} could not disassemble code for {kernel.target}; it may be too old: {problem}"
         )
-    lines = [
-        f"; {kernel.name} on {kernel.target}, {kernel.code_size} bytes",
-        *body.rstrip().expandtabs(4).split("\n"),
-    ]
+    lines = [f"; {kernel.name} on {kernel.target}, {kernel.code_size} bytes"]
+    start = None
+    for line in body.rstrip().expandtabs(4).split("\n"):
+        # objdump goes on into the padding after the kernel.
+        if address := re.search(r"// ([0-9A-F]+):", line):
+            start = int(address[1], 16) if start is None else start
+            if kernel.code_size and int(address[1], 16) >= start + kernel.code_size:
+                break
+        lines.append(line)
     return "\n".join(map(terminal.printable, lines))

@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from amdgpu_driver.reports import terminal
 from amdgpu_driver.reports.model import Kernel, Report, distinct
 
-LIMIT_NAMES = {"vgprs": "VGPRs", "sgprs": "SGPRs", "lds": "LDS", "workgroup_size": "group size"}
+LIMIT_NAMES = {
+    "vgprs": "VGPRs",
+    "sgprs": "SGPRs",
+    "lds": "LDS",
+    "workgroup_size": "group size",
+    "waves_per_eu": "waves_per_eu",
+}
 _KERNEL_HEADINGS = (
     *("Target", ">VGPR", ">AGPR", ">SGPR", ">Spills", ">Scratch", ">LDS", ">Wave", ">Code"),
     *(">Occ.", "Limit", "Kernel"),

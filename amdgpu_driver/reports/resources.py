@@ -41,7 +41,8 @@ def _kernel(record: KernelRecord, design: processors.Design | None, target: str,
     if design:
         block = design.block // 2 if record.wave_size > design.wave else design.block
         demand = Demand(
-            max(record.total_vgprs, record.vgpr_blocks * block),
+            record.total_vgprs,
+            record.vgpr_blocks * block,
             record.sgprs,
             record.lds,
             record.wave_size,

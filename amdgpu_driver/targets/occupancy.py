@@ -6,7 +6,8 @@ from amdgpu_driver.targets.processors import Design
 
 
 class Demand(NamedTuple):
-    vgprs: int  # as allocated, AGPRs included
+    vgprs: int  # AGPRs included
+    allocated_vgprs: int
     sgprs: int
     lds: int
     wave_size: int
@@ -25,18 +26,21 @@ def occupancy(design: Design, demand: Demand) -> Occupancy:
     with_lds = _by_workgroups(design, demand)
     steps = design.sgpr_steps
     limits = {
-        "vgprs": _by_vgprs(design, demand),
+        "vgprs": _by_vgprs(design, demand.vgprs, demand.wave_size),
         "sgprs": 10 - sum(demand.sgprs > step for step in steps) if steps else design.waves,
         "lds" if with_lds < without_lds else "workgroup_size": with_lds,
     }
     waves = min(design.waves, *limits.values())
+    # The compiler pads the allocation to the occupancy it expects. Only amdgpu_waves_per_eu pads beyond that.
+    if (padded := _by_vgprs(design, demand.allocated_vgprs, demand.wave_size)) < waves:
+        return Occupancy(padded, ("waves_per_eu",))
     return Occupancy(waves, tuple(name for name, limit in limits.items() if limit == waves < design.waves))
 
 
-def _by_vgprs(design: Design, demand: Demand) -> int:
+def _by_vgprs(design: Design, vgprs: int, wave_size: int) -> int:
     # Wave64 on RDNA halves the file and the granule alike, so the count of granules stays.
-    granule = design.granule // 2 if demand.wave_size > design.wave else design.granule
-    return max(1, design.vgprs // design.granule // max(1, -(-demand.vgprs // granule)))
+    granule = design.granule // 2 if wave_size > design.wave else design.granule
+    return max(1, design.vgprs // design.granule // max(1, -(-vgprs // granule)))
 
 
 def _by_workgroups(design: Design, demand: Demand) -> int:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.formats.entry_id import FEATURE_RULE, conflict
 from amdgpu_driver.targets.processors import SPIRV, aliases, find, processor_name, processors, wave_size
 
 __all__ = ["check_combination", "is_nvidia", "resolve", "unknown_target_message", "wave_size"]
@@ -68,17 +69,15 @@ def unknown_target_message(word: str) -> str:
     name = processor_name(word.strip().lower())
     if name in processors() or name == SPIRV:
         return f"this clang does not support the target '{word}': use a newer toolchain or another target"
-    nearest = difflib.get_close_matches(name, [*processors(), *aliases(), SPIRV, "native"], n=3)
+    nearest = difflib.get_close_matches(name, [*processors(), *aliases(), SPIRV, "native"], n=16)
+    # Many gfx names are equally close by difflib's measure; one wrong digit is the likeliest slip.
+    nearest = sorted(nearest, key=lambda other: -sum(a == b for a, b in zip(name, other, strict=False)))[:3]
     hint = f"did you mean {' or '.join(nearest)}?" if nearest else "name one such as gfx90a or mi300x."
     return f"unknown GPU target '{word}': {hint} `amdgpu-driver targets` lists them all"
 
 
 def check_combination(ids: Sequence[str]) -> None:
-    """Refuses canonical IDs that cannot share a bundle.
-
-    The written rule is that all IDs of a processor name the same features. clang enforces less, and
-    projects rely on that, so a pair passes when some feature tells them apart: no GPU then matches both.
-    """
+    """Refuses canonical IDs that cannot share a bundle."""
     nvidia = [target for target in ids if is_nvidia(target)]
     amd = [target for target in ids if not is_nvidia(target)]
     if nvidia and amd:
@@ -86,16 +85,5 @@ def check_combination(ids: Sequence[str]) -> None:
             f"the targets {amd[0]} and {nvidia[0]} cannot share an object: AMD and NVIDIA code use different "
             "runtimes. Build once for each"
         )
-    for index, one in enumerate(amd):
-        for other in amd[:index]:
-            if one != other and processor_name(one) == processor_name(other) and _overlap(one, other):
-                raise DriverError(
-                    f"invalid offload arch combination '{other}' and '{one}': for one processor, a feature "
-                    "must be named by all targets or by none, as in gfx90a:xnack+ with gfx90a:xnack-"
-                )
-
-
-def _overlap(one: str, other: str) -> bool:
-    """Whether some GPU would match both."""
-    settings = set(one.split(":")[1:] + other.split(":")[1:])
-    return len({setting[:-1] for setting in settings}) == len(settings)
+    if pair := conflict(amd):
+        raise DriverError(f"invalid offload arch combination '{pair[0]}' and '{pair[1]}': {FEATURE_RULE}")

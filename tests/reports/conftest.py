@@ -1,0 +1,3 @@
+from formats.samples import samples
+
+__all__ = ["samples"]
