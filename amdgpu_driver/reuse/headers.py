@@ -37,6 +37,17 @@ _NO_PART_OF_A_HEADER = (
 # Most files share these, so a longer header is built in steps that end at them.
 _COMMON_ENDS = ("hip/hip_runtime.h",)
 _SECONDS_BEFORE_RETRY = 86400
+# clang emits a header's `extern "C"` definitions in alphabetical order, which swaps two in the wrapper.
+# This host function is never emitted for a GPU, but loading it loads the right one first. The IR is then
+# the same with and without the header, and so is the back end's key.
+_KEEP_ORDER = """
+#ifdef __HIP_DEVICE_COMPILE__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Weverything"
+void __amdgpu_driver_load_first(__typeof__(__cxa_pure_virtual) *) {}
+#pragma clang diagnostic pop
+#endif
+"""
 
 
 class Header(NamedTuple):
@@ -174,6 +185,7 @@ class _Chain:
         flags = ["-emit-pch", "-fno-pch-timestamp", "-o", output, *use_flags(session, base)]
         flags += ["-dependency-file", listed, "-MT", "x", "-sys-header-deps"]
         text = "".join(f"#include <{name}>\n" for name in self._names[len(base.includes) : depth])
+        text += _KEEP_ORDER * (self._has_wrapper and not base.blobs)
         outcome = self._run(self._command.argv(*flags), "precompile headers", text.encode())
         if outcome.status == 0 and outcome.stderr:
             raise Unkeyable("the headers draw warnings, which a precompiled copy would not repeat")

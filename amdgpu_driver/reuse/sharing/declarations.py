@@ -10,11 +10,18 @@ from typing import NamedTuple
 
 from amdgpu_driver.reuse import source_text
 
-_STRUCTURE = rb"""(?m)"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+'|^#.*|[{}();]"""
-_OPENS_SCOPE = rb'\s*(?:(?:inline\s+)?namespace\b[\w\s:]*|extern\s*"C(?:\+\+)?"\s*)'
-_IS_ALWAYS_EMITTED = (
-    rb"\b(?:__)?(?:used|retain|constructor|destructor|global|alias|ifunc|enum|operator)(?:__)?\b"
-)
+_STRUCTURE = re.compile(rb"""(?m)"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+'|^#.*|[{}();]""")
+_SEMICOLON = re.compile(rb"\s*;")
+_OPENS_SCOPE = rb'(?:(?P<inline>inline\s+)?namespace\b\s*(?P<name>\w*)[\w\s:]*|extern\s*"C(?:\+\+)?"\s*)\{'
+
+# These read a head that `_flatten` has made.
+_CLASS = rb"(?s)(?:struct|class|union)\s+(\w+)\s*@?\s*(?::[^:].*|;)?"
+_ALIAS = rb"using\s+(\w+)\s*=[^;]*;|typedef\s[\w\s:@*&]*\b(\w+)\s*;"
+_CONSTANT = rb"(?:static\s+)?(?:inline\s+)?constexpr\s[\w\s:@]*\b(\w+)\s*=[^,]*;"
+_FUNCTION = rb'[\w\s:@*&"]*?[\s*&@](?:(\w+)@?::)?(\w+)\s*@?\s*%[\w\s%]*(?:->[\w\s:@%*&]+)?;?'
+
+_PARAMETERS = rb"\(\s*(?:\)|(?:void|const|unsigned|int|long|float|double)[\s*)]|\w+\s+\w)"
+_IS_ALWAYS_EMITTED = rb"\b(?:__)?(?:used|retain|constructor|destructor|global|alias|ifunc|operator)(?:__)?\b"
 _IS_DEVICE_DATA = rb"\b(?:device|constant|managed|shared)\b"
 # The language calls these without the program naming them.
 _CALLED_IMPLICITLY = frozenset(
@@ -33,19 +40,43 @@ class Declaration(NamedTuple):
     names: tuple[bytes, ...]  # empty when it counts for every unit
     line: int
     text: bytes
+    # The outermost named namespace around it. Code outside must say that name to reach it.
+    scope: bytes = b""
+
+    def names_for_users(self) -> tuple[bytes, ...]:
+        if not (self.scope and self.names):
+            return self.names
+        return (self.scope, *(self.scope + b"::" + name for name in self.names))
 
 
 def split(text: bytes) -> Iterator[Declaration]:
-    """When in doubt a declaration is ended early: two taken for one would hide the second's name."""
+    scopes: list[bytes] = []
+    for line, piece, head in _pieces(text):
+        scope = next(filter(None, scopes), b"")
+        if opening := re.fullmatch(_OPENS_SCOPE, piece):
+            scopes.append(b"" if opening["inline"] else opening["name"] or b"")
+            # Opening a namespace uses nothing, not even its own name.
+            yield Declaration((), line, piece.replace(b" ", b"_"))
+            continue
+        if piece == b"}" and scopes:
+            scopes.pop()
+        yield Declaration(_names(head, piece) if head else (), line, piece, scope)
+
+
+def _pieces(text: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    """The line, the text and the part before the body of each; the last is empty for what is no declaration.
+
+    When in doubt a declaration is ended early: two taken for one would hide the second's name.
+    """
     start = depth = 0
     line = 1
     head_end = None  # where the declaration's first brace outside parentheses stands
-    for token in re.finditer(_STRUCTURE, text):
+    for token in _STRUCTURE.finditer(text):
         mark, end = token[0][:1], token.end()
         if end <= start:
             continue
-        if mark == b"{" and depth == 0 and re.fullmatch(_OPENS_SCOPE, text[start : end - 1]):
-            is_named = False
+        if mark == b"{" and depth == 0 and re.fullmatch(_OPENS_SCOPE, text[start:end].lstrip()):
+            is_declaration = False
         elif mark in b"({":
             head_end = token.start() if head_end is None and depth == 0 and mark == b"{" else head_end
             depth += 1
@@ -54,45 +85,41 @@ def split(text: bytes) -> Iterator[Declaration]:
             depth -= 1
             if depth or mark == b")":
                 continue
-            end += len((re.compile(rb"\s*;").match(text, end) or [b""])[0])
-            is_named = True
+            semicolon = _SEMICOLON.match(text, end)
+            end, is_declaration = semicolon.end() if semicolon else end, True
         elif depth == 0 and mark in b";#)}":
-            is_named = mark == b";"
+            is_declaration = mark == b";"
         else:
             continue
         piece = text[start:end]
         body = piece.lstrip()
-        names = _names(text[start : head_end or end].strip(), body) if is_named else ()
-        yield Declaration(names, line + piece.count(b"\n", 0, len(piece) - len(body)), body)
+        head = text[start : head_end or end].strip() if is_declaration else b""
+        yield line + piece.count(b"\n", 0, len(piece) - len(body)), body, head
         line += piece.count(b"\n")
         start, head_end = end, None
     if text[start:].strip():
-        yield Declaration((), line, text[start:])
+        yield line, text[start:], b""
 
 
 def _names(head: bytes, whole: bytes) -> tuple[bytes, ...]:
     """`head` is the declaration up to its body."""
     if re.search(_IS_ALWAYS_EMITTED, head) or re.search(rb"\(\((?:__)?(?:used|retain)", whole):
         return ()
-    bare = _flatten(head)
     is_template = re.match(rb"template\s*<\s*[^\s>]", head) is not None
-    bare = re.sub(rb"\Atemplate\s*@", b"", bare).strip()
+    bare = re.sub(rb"\Atemplate\s*@", b"", _flatten(head)).strip()
     has_body = not head.endswith(b";")
-    if match := re.fullmatch(rb"(?:struct|class|union)\s+(\w+)\s*@?\s*(?::[^:].*)?", bare, re.S):
-        is_inert = has_body and whole.endswith(b";")
-    elif match := re.fullmatch(rb"using\s+(\w+)\s*=[^;]*;", bare) or re.fullmatch(
-        rb"typedef\s[\w\s:@*&]*\b(\w+)\s*;", bare
-    ):
+    if match := re.fullmatch(_CLASS, bare):
+        is_inert = whole.endswith(b";")
+    elif match := re.fullmatch(_ALIAS, bare):
         is_inert = True
-    elif match := re.fullmatch(rb"(?:static\s+)?(?:inline\s+)?constexpr\s[\w\s:@]*\b(\w+)\s*=[^,]*;", bare):
-        is_inert = b"managed" not in head and (
-            bare.startswith(b"static") or not re.search(_IS_DEVICE_DATA, head)
-        )
-    elif match := re.fullmatch(
-        rb"[\w\s:@*&\"]*?[\s*&@](?:(\w+)@?::)?(\w+)\s*@?\s*%[\w\s%]*(?:->[\w\s:@%*&]+)?;?", bare
-    ):
-        # `T name(x);` could define a variable, so a prototype counts only with a function's specifier.
-        is_inert = is_template or bool(re.search(rb"\b(?:inline|static|constexpr)\b", bare) and has_body)
+    elif match := re.fullmatch(_CONSTANT, bare):
+        is_local = bare.startswith(b"static") or not re.search(_IS_DEVICE_DATA, head)
+        is_inert = is_local and b"managed" not in head
+    elif (match := re.fullmatch(_FUNCTION, bare)) and has_body:
+        is_inert = is_template or bool(re.search(rb"\b(?:inline|static|constexpr)\b", bare))
+    elif match:
+        # `T name(x);` could define a variable, so a prototype must have something that no value has.
+        is_inert = is_template or bool(re.search(rb"\b%s\s*%s" % (match[2], _PARAMETERS), head))
     else:
         return ()
     names = tuple(name for name in match.groups() if name)

@@ -64,12 +64,23 @@ def find(seen: Sequence[View], library: Iterable[bytes], builtins: Mapping[bytes
         for path in [path for path, (_, words) in unsplit.items() if not words.isdisjoint(fresh)]:
             add(path, declarations.split(unsplit.pop(path)[0]))
         looked_for, fresh = fresh, set()
+        visible = {scope: _visible_in(scope, looked_for) for scope in {piece.scope for _, piece, _ in pieces}}
         for path, piece, words in pieces:
-            for name in declarations.used(piece.text, looked_for, words):
-                fresh.update(own for own in piece.names if note(names, own, names[name]))
+            for word in declarations.used(piece.text, visible[piece.scope], words):
+                classes = refined(*(names[name] for name in visible[piece.scope][word]))
+                fresh.update(own for own in piece.names_for_users() if note(names, own, classes))
                 if not piece.names:
-                    note(always, path, names[name])
+                    note(always, path, classes)
     return Variation(names, always, variants)
+
+
+def _visible_in(scope: bytes, names: Iterable[bytes]) -> dict[bytes, list[bytes]]:
+    """The names that each word can stand for inside a namespace."""
+    meanings: dict[bytes, list[bytes]] = {}
+    for name in names:
+        meanings.setdefault(name.removeprefix(scope + b"::"), []).append(name)
+    meanings.pop(scope, None)  # inside, the members' own names tell more
+    return meanings
 
 
 def canonical_texts(seen: Sequence[View], path: bytes, kept: frozenset[bytes] = frozenset()) -> list[bytes]:
@@ -81,6 +92,6 @@ def canonical_texts(seen: Sequence[View], path: bytes, kept: frozenset[bytes] = 
 def _by_name(found: Iterable[declarations.Declaration]) -> dict[bytes, list[declarations.Declaration]]:
     table: dict[bytes, list[declarations.Declaration]] = {}
     for piece in found:
-        for name in piece.names or (b"",):
+        for name in piece.names_for_users() or (b"",):
             table.setdefault(name, []).append(piece)
     return table

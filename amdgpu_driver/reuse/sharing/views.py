@@ -80,15 +80,18 @@ def without_definitions(text: bytes, kept: Collection[bytes] = ()) -> bytes:
 
 def canonical(segments: Iterable[Segment], kept: Collection[bytes] = ()) -> bytes:
     """A file's tokens, each on its own source line, however clang chose to bridge the gaps."""
-    lines: list[bytes] = []
-    offset, was_system = 0, False  # `offset` grows when the file is read again from its top
+    lines = [b"#system"]
+    offset, was_system = 1, None  # `offset` grows when the file is read again from its top
     for segment in segments:
         is_system = b"3" in segment.flags
+        if is_system != was_system:
+            lines[0] += b" %d:%d" % (segment.line, is_system)
+            was_system = is_system
         for number, line in enumerate(without_definitions(segment.text, kept).split(b"\n")[1:], segment.line):
             if line := line.strip():
-                if offset + number <= len(lines) or is_system != was_system:
-                    lines.append(b"#line %d %d" % (number, is_system))
-                    offset, was_system = len(lines) + 1 - number, is_system
+                if offset + number <= len(lines):
+                    lines.append(b"#line %d" % number)
+                    offset = len(lines) + 1 - number
                 lines += [b""] * (offset + number - 1 - len(lines))
                 lines.append(line)
     return b"\n".join(lines)
