@@ -18,6 +18,8 @@ SETS = {
         "spirv-tools",
         "ccache 4.14.*",
     ),
+    "build-tools": ("cmake 4.*", "make 4.4.*", "ninja", "meson", "sccache"),
+    "old-cmake": ("cmake 3.25.*",),
 }
 
 # Read now, before the tests' isolation moves the user's folders.
