@@ -1,8 +1,11 @@
 """How much of the machine this process may use."""
 
+import functools
 import math
 import os
 from collections.abc import Iterator
+
+_NO_LIMIT = 2**60  # version 1 writes a huge number where there is none
 
 
 def cpu_count(root: str = "/") -> int:
@@ -22,13 +25,18 @@ def free_memory(root: str = "/") -> float:
     amounts = [math.inf]
     if available := _field(_words(root, "proc/meminfo"), "MemAvailable:"):
         amounts.append(available * 1024)
-    for folder in _control_groups(root, "memory"):
-        limit = _words(folder, "memory.max") or _words(folder, "memory.limit_in_bytes")
-        if limit and limit[0].isdecimal():
-            # The page cache gives way, so only anonymous memory counts as used.
-            usage = _words(folder, "memory.stat")
-            amounts.append(int(limit[0]) - (_field(usage, "anon") or _field(usage, "total_rss")))
+    for folder, limit in _memory_limits(root):
+        # The page cache gives way, so only anonymous memory counts as used.
+        usage = _words(folder, "memory.stat")
+        amounts.append(limit - (_field(usage, "anon") or _field(usage, "total_rss")))
     return min(amounts)
+
+
+@functools.cache
+def _memory_limits(root: str) -> list[tuple[str, int]]:
+    groups = _control_groups(root, "memory")
+    limits = ((f, "".join(_words(f, "memory.max") or _words(f, "memory.limit_in_bytes"))) for f in groups)
+    return [(folder, int(limit)) for folder, limit in limits if limit.isdecimal() and int(limit) < _NO_LIMIT]
 
 
 def _control_groups(root: str, controller: str) -> Iterator[str]:

@@ -16,6 +16,10 @@ SHORTCUTS = ("pch", "cache", "split", "share")
 # Front ends go first: the jobs after them are short, and fill the gaps.
 FRONT, BACK = 0, 1
 
+# clang makes millions of small allocations. Larger steps and pages save it a tenth of its time.
+_TUNABLES = ("hugetlb=1", "top_pad=8388608", "tcache_count=1000", "mmap_threshold=33554432")
+_MALLOC = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{tunable}" for tunable in _TUNABLES)}
+
 
 class Result(NamedTuple):
     """How a job ended. A shortcut may end the job that follows in the same breath."""
@@ -63,7 +67,8 @@ class Runner(NamedTuple):
 
     def __call__(self, argv: Sequence[str], label: str, stdin: bytes = b"") -> Outcome:
         name = " ".join(filter(None, (label, self.job.target, os.path.basename(self.job.source))))
-        return self.executor.run(argv, name, self.priority, stdin)
+        is_tuned = "-cc1" in argv[1:2] and _MALLOC.keys().isdisjoint(os.environ)
+        return self.executor.run(argv, name, self.priority, stdin, _MALLOC if is_tuned else None)
 
 
 def enabled_shortcuts() -> frozenset[str]:

@@ -30,10 +30,8 @@ _CALLED_IMPLICITLY = frozenset(
 
 # What stands before a word that is a member's name, or a new name being declared.
 _BEFORE_MEMBER = re.compile(rb"(?:(?<!\.)\.|(?<!-)->)\s*\Z")
-_BEFORE_NEW_NAME = re.compile(
-    rb"(?:[;{]|\A)\s*(?:int|unsigned|bool|float|double|size_t|typedef[\w\s:]+)\s+\Z"
-)
-_BEFORE_SYSTEM_DECLARATION = re.compile(rb"[;{}]\s*(?:using\s+(?:std)?::|extern\s+\w+\s+)\Z")
+_BEFORE_NEW_NAME = re.compile(rb"[;{\n]\s*(?:int|unsigned|bool|float|double|size_t|typedef[\w\s:]+)\s+\Z")
+_BEFORE_SYSTEM_DECLARATION = re.compile(rb"\n\s*(?:using\s+(?:std)?::|extern\s+\w+\s+)\Z")
 
 
 class Declaration(NamedTuple):
