@@ -11,6 +11,7 @@ from typing import NamedTuple
 from amdgpu_driver.reuse import source_text
 
 _STRUCTURE = re.compile(rb"""(?m)"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+'|^#.*|[{}();]""")
+_STRING = re.compile(rb"""'\\?"'|"(?:\\.|[^"\\\n])*\"""")
 _SEMICOLON = re.compile(rb"\s*;")
 _OPENS_SCOPE = rb'(?:(?P<inline>inline\s+)?namespace\b\s*(?P<name>\w*)[\w\s:]*|extern\s*"C(?:\+\+)?"\s*)\{'
 
@@ -141,7 +142,10 @@ def used(
 ) -> set[bytes]:
     """Those of `names` that the text may use. `words` is its identifiers, where they are at hand."""
     words = source_text.identifiers(text) if words is None else words
-    return {name for name in words.intersection(names) if _is_used(text, name, is_system)}
+    present = words.intersection(names)
+    if present and b'R"' not in text:
+        text = _STRING.sub(b'""', text)
+    return {name for name in present if _is_used(text, name, is_system)}
 
 
 def _is_used(text: bytes, name: bytes, is_system: bool) -> bool:

@@ -18,6 +18,8 @@ _ASKS_ABOUT_TARGET = re.compile(
 )
 _TARGET_ATTRIBUTE = re.compile(rb'target(?:_version)?(?:__)?\s*\(\s*\w*"')
 _AN_ATTRIBUTE = b"a target attribute"
+# <chrono> has a typedef of this name, and the C++ library never calls HIP's function.
+_STANDARD_LIBRARYS_OWN = {b"clock"}
 _MOST_REMEMBERED = 4000
 
 
@@ -36,6 +38,7 @@ def find(
     rows = (row.split(b"\0") for row in b"".join(session.store.get(key) or []).splitlines())
     known = {row[0]: row[1:] for row in rows}
     count = len(known)
+    in_standard = set(names) - _STANDARD_LIBRARYS_OWN
     found: set[bytes] = set()
     for view in seen:
         for path, segments in view.files.items():
@@ -43,8 +46,8 @@ def find(
             if path not in library and not is_system:
                 found.update(_in_text(text, names, is_system))
                 continue
-            looked_for = () if path in library else names
-            checksum = digest(text).encode() + b"+" * bool(looked_for)
+            looked_for = () if path in library else in_standard if b"/include/c++/" in path else names
+            checksum = b"%s %d" % (digest(text).encode(), len(looked_for))
             if checksum not in known:
                 known[checksum] = _in_text(text, looked_for, is_system)
             found.update(known[checksum])
