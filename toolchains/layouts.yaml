@@ -54,3 +54,14 @@ system:
     - /usr/lib/gcc/x86_64-pc-linux-gnu/*/include/g++-v*
   # Folders whose listings are GCC's versions.
   gcc: [/usr/lib/gcc/*, /usr/lib64/gcc/*]
+
+nvidia:
+  cuda_variables: [CUDA_PATH, CUDA_HOME]
+  # Tried after the portable CUDA and the one around the nvcc on PATH. {site} is Python's site-packages.
+  cuda_roots: [/usr/local/cuda, /usr/local/cuda-*, /opt/cuda, "{site}/nvidia/cu*"]
+  # Where a root keeps include/ and its libraries: NVIDIA's packages and wheels, then conda-forge's.
+  cuda_prefixes: ["{root}", "{root}/targets/*"]
+  nvrtc: ["{prefix}/lib64/libnvrtc.so.*", "{prefix}/lib/libnvrtc.so.*", "{prefix}/lib/{machine}-linux-gnu/libnvrtc.so.*"]
+  hip_roots: [/opt/rocm, /opt/rocm-*]
+  # CUDA 13 dropped fields and changed functions that earlier HIP headers name.
+  oldest_hip_for_cuda: {"13": 7}

@@ -213,3 +213,60 @@ components:
       - file: linux-64/zstd-1.5.7-hb78ec9c_7.conda
         size: 601301
         sha256: 47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60
+
+  # The last headers for NVIDIA that Debian has packaged.
+  hip-nvidia:
+    what: HIP 5.7's headers for NVIDIA
+    debian_moves: {usr/include: include}
+    debian:
+      - file: pool/main/r/rocm-hipamd/libamdhip64-dev_5.7.1-6+deb13u1_amd64.deb
+        suite: trixie
+        size: 199828
+        sha256: 471242c9d89ce6aca57b2dc75eabbeb872d787f70d3b92144c58bb444e6256a1
+        sha1: 9b58b809c5bdb30b199ab8e4c2c460fd65786935
+
+  # nvcc and NVRTC, under NVIDIA's licence: the newest CUDA that those headers compile with.
+  cuda:
+    what: CUDA 12.9
+    remove: [CACHEDIR.TAG, nvvm/lib64, "**/*.alt.so*"]
+    links: {targets/x86_64-linux/nvvm: nvvm}
+    conda:
+      - file: noarch/cuda-cccl_linux-64-12.9.27-ha770c72_0.conda
+        size: 1150650
+        sha256: 2ee3b9564ca326226e5cda41d11b251482df8e7c757e333d28ec75213c75d126
+      - file: noarch/cuda-crt-dev_linux-64-12.9.86-ha770c72_2.conda
+        size: 94239
+        sha256: e6257534c4b4b6b8a1192f84191c34906ab9968c92680fa09f639e7846a87304
+      - file: linux-64/cuda-crt-tools-12.9.86-ha770c72_2.conda
+        size: 29138
+        sha256: 2da9964591af14ba11b2379bed01d56e7185260ee0998d1a939add7fb752db45
+      - file: noarch/cuda-cudart-dev_linux-64-12.9.79-h3f2d84a_0.conda
+        size: 389140
+        sha256: ffe86ed0144315b276f18020d836c8ef05bf971054cf7c3eb167af92494080d5
+      - file: noarch/cuda-cudart-static_linux-64-12.9.79-h3f2d84a_0.conda
+        size: 1148889
+        sha256: d435f8a19b59b52ce460ee3a6bfd877288a0d1d645119a6ba60f1c3627dc5032
+      - file: noarch/cuda-cudart_linux-64-12.9.79-h3f2d84a_0.conda
+        size: 197249
+        sha256: 6cde0ace2b995b49d0db2eefb7bc30bf00ffc06bb98ef7113632dec8f8907475
+      - file: noarch/cuda-nvcc-dev_linux-64-12.9.86-he91c749_2.conda
+        size: 28121
+        sha256: a1672a34439a72869de9e011e935d41b62fc8dfb1a2700e85ed8a7a129b79981
+      - file: linux-64/cuda-nvcc-impl-12.9.86-h85509e4_2.conda
+        size: 27215
+        sha256: 961cf20d411b7685cd744e6c6ed35efea547d095c62151d6f3053d9931bb994d
+      - file: linux-64/cuda-nvcc-tools-12.9.86-he02047a_2.conda
+        size: 27380012
+        sha256: 0e849be7b5e4832ca218ec2c48a9ba3a15a984f629e2e54f38a53f4f57220341
+      - file: linux-64/cuda-nvrtc-12.9.86-hecca717_1.conda
+        size: 67168282
+        sha256: 68f81268c25befa9b70dc49af469ab0eb131960e3700b9a4edb46a32da343a28
+      - file: linux-64/cuda-nvvm-impl-12.9.86-h4bc722e_2.conda
+        size: 21425520
+        sha256: f4d34556174e4faa9d374ba2244707082870e1bbc1bb441ad3d9d2cea37da6af
+      - file: linux-64/cuda-nvvm-tools-12.9.86-h4bc722e_2.conda
+        size: 24246736
+        sha256: 45f5e881ed0d973132a5475a0b5c066db6e748ef3a831a14dba8374b252e0067
+      - file: linux-64/cuda-profiler-api-12.9.79-h7938cbb_1.conda
+        size: 23668
+        sha256: 4f679dfbf2bf2d17abb507f31b0176c0e3572337b5005b9e36179948a53988ac
