@@ -103,7 +103,7 @@ def _limit(key: str, node: yaml.Node) -> Limit:
     if written.lower() == "any":
         return Limit(figure, None, _line(node))
     units = _UNITS if figure in _BYTE_FIGURES else {"": 1}
-    found = re.fullmatch(r"([0-9]{1,18}(\.[0-9]{1,9})?) ?([a-z]*)", written.lower())
+    found = re.fullmatch(r"([0-9]{1,18}(\.[0-9]{1,9})?)\s*([a-z]*)", written.lower())
     # Without a unit, 65.536 could be a fraction or a count with its thousands marked.
     if not found or found[3] not in units or (found[2] and units[found[3]] == 1):
         sizes = ", a size in KiB, MiB or GiB such as 1.5 MiB," if figure in _BYTE_FIGURES else ""

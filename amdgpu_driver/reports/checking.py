@@ -18,6 +18,8 @@ from amdgpu_driver.reports.inventory import Source
 from amdgpu_driver.reports.model import Report
 from amdgpu_driver.targets import selection
 
+_TO_COMPILE = (".json", ".hip", ".cu", ".cpp", ".cc", ".cxx")
+
 
 class Request(NamedTuple):
     files: tuple[str, ...]
@@ -35,7 +37,7 @@ def run(request: Request) -> list[Check]:
     gpus, targets = selection.resolve(request.runs_on), selection.resolve(request.targets)
     limits = budget_file.load(request.budget) if request.budget is not None else None
     earlier = baseline.load(request.baseline) if request.baseline is not None else None
-    binaries = [path for path in request.files if not path.endswith((".json", *compiling.SOURCE_SUFFIXES))]
+    binaries = [path for path in request.files if not path.lower().endswith(_TO_COMPILE)]
     units = [unit for path in request.files if path not in binaries for unit in _units(path, request)]
     has_rules = bool(gpus or limits or earlier)
     if not units and (targets or request.flags):
@@ -71,7 +73,7 @@ def run(request: Request) -> list[Check]:
 
 
 def _units(path: str, request: Request) -> list[Unit]:
-    if path.endswith(".json"):
+    if path.lower().endswith(".json"):
         return [unit._replace(flags=unit.flags + request.flags) for unit in compile_database.load(path)]
     if not request.targets and not any(flag.startswith("--offload-arch") for flag in request.flags):
         raise CannotCheck(f"'{path}' is a source: say what to compile it for, as in --offload-arch=gfx90a")

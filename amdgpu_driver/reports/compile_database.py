@@ -18,7 +18,7 @@ _OUTPUT_FLAGS = (
 )
 # hipcc's older spellings too.
 _TARGET_FLAGS = ("--offload-arch", "--amdgpu-target")
-_HIPCC_SOURCES = (".cpp", ".cc", ".cxx", ".cu")
+_HIPCC_SOURCES = (".hip", ".cpp", ".cc", ".cxx", ".cu")
 
 
 class Unit(NamedTuple):
@@ -74,28 +74,28 @@ def _unit(entry: Any, base: str) -> Unit | None:
     programs = []
     while every and every[0].name == INPUT and not _same_file(folder, every[0].value, source):
         programs.append(os.path.basename(every.pop(0).value))
-    language = _language(every, programs, source)
-    if language is None:
+    if not _is_hip(every, programs, source):
         return None
     if not os.path.isdir(folder):
         raise ValueError(f"its folder '{folder}' does not exist, so it was made elsewhere or has moved")
-    return Unit(os.path.relpath(source), folder, (*language, *_kept(every)))
+    implied = ("-O3", "-x", "hip") if _by_hipcc(programs) else ("-x", "hip")  # later flags override these
+    return Unit(os.path.relpath(source), folder, (*implied, *_kept(every)))
 
 
 def _same_file(folder: str, word: str, source: str) -> bool:
     return os.path.realpath(os.path.join(folder, word)) == os.path.realpath(source)
 
 
-def _language(every: list[Argument], programs: list[str], source: str) -> tuple[str, ...] | None:
-    """The flags that make the source HIP, or None when it is something else."""
+def _is_hip(every: list[Argument], programs: list[str], source: str) -> bool:
     if named := [argument.value for argument in every if argument.name == "-x" and argument.value != "none"]:
-        return () if named[-1] == "hip" else None
-    if source.endswith(".hip"):
-        return ()
-    by_hipcc = any(re.fullmatch(r"hipcc(\.\w+)?", program) for program in programs)
-    if by_hipcc and source.endswith(_HIPCC_SOURCES):
-        return ("-x", "hip")
-    return ("-x", "hip") if source.endswith(".cu") and "amdgpu-driver" in programs else None
+        return named[-1] == "hip"
+    if _by_hipcc(programs):
+        return source.endswith(_HIPCC_SOURCES)
+    return source.endswith((".hip", ".cu") if "amdgpu-driver" in programs else ".hip")
+
+
+def _by_hipcc(programs: list[str]) -> bool:
+    return any(re.fullmatch(r"hipcc(\.\w+)?", program) for program in programs)
 
 
 def _kept(every: list[Argument]) -> Iterator[str]:

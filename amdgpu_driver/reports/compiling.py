@@ -14,8 +14,6 @@ from amdgpu_driver.reports.findings import CannotCheck, Check, Finding
 from amdgpu_driver.reports.inventory import Source
 from amdgpu_driver.reports.progress import progress
 
-SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx")
-
 _DEVICE_ONLY = ("-c", "--offload-device-only", "--gpu-bundle-output", "-fno-color-diagnostics")
 # Flags for the host, or for a target that is left out, must not trip -Werror.
 _QUIET = "-Wno-unused-command-line-argument"

@@ -25,7 +25,9 @@ def matching_symbols(pattern: str, kernels: Iterable[Kernel]) -> set[str]:
     found = {symbol for symbol, name in names.items() if name == pattern and name != symbol}
     matches = _glob(pattern)
     found = found or {
-        symbol for symbol, name in names.items() if any(map(matches, (symbol, name, *short_forms(name))))
+        symbol
+        for symbol, name in names.items()
+        if matches(symbol) or matches(name) or any(map(matches, short_forms(name)))
     }
     if not found:
         import difflib

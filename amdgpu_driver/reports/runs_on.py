@@ -6,6 +6,7 @@ from amdgpu_driver.formats import entry_id
 from amdgpu_driver.reports import terminal
 from amdgpu_driver.reports.findings import CannotCheck, Check, Finding
 from amdgpu_driver.reports.model import BundleSummary, EntrySummary, Report
+from amdgpu_driver.reports.names import short_forms
 from amdgpu_driver.targets import processors, runtime_choice, selection
 from amdgpu_driver.targets.processors import SPIRV, processor_name
 
@@ -27,8 +28,8 @@ def check(report: Report, gpu: str) -> Check:
         problem, chosen = _examine(bundle, gpu)
         used.update(chosen)
         if problem:
-            holding = f", the bundle with {example[index]}," if index in example else ""
-            message = f"{bundle.place}{holding} {problem}"
+            holding = f" (it is the bundle with {short_forms(example[index])[1]})" if index in example else ""
+            message = f"{bundle.place} {problem}{holding}"
             findings.append(Finding(message, bundle.file, kernel=example.get(index), target=gpu))
     notes = [
         f"{terminal.count(number, 'bundle')} would use {target}, which needs ROCm 6.4 or later"
@@ -59,7 +60,8 @@ def _examine(bundle: BundleSummary, gpu: str) -> tuple[str | None, set[str]]:
             entry.target if _is_visible(bundle, entry) else f"{entry.id} (which the runtime passes over)"
             for entry in bundle.entries
         ]
-        wanted = gpu if len(lacking) == len(choices) else " or ".join(lacking)
+        shared = ":".join(part for part in lacking[0].split(":") if all(part in mode for mode in lacking))
+        wanted = shared if runtime_choice.modes(shared) == lacking else " or ".join(lacking)
         return f"has no code for {wanted}; it holds {', '.join(held) or 'no device code'}", set()
     for mode, target in choices.items():
         entry = visible[target or ""]

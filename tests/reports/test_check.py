@@ -40,7 +40,7 @@ def fat_binary(samples, path, targets, **options):
         ("gfx90a", "gfx942", "no code for gfx942; it holds gfx90a"),
         ("gfx90a:xnack+", "gfx90a:xnack+", None),
         ("gfx90a:xnack+", "gfx90a:xnack-", "no code for gfx90a:xnack-"),
-        ("gfx90a:xnack+", "gfx90a", "no code for gfx90a:sramecc-:xnack- or gfx90a:sramecc+:xnack-"),
+        ("gfx90a:xnack+", "gfx90a", "no code for gfx90a:xnack-;"),
         ("gfx90a:xnack+ gfx90a:xnack-", "gfx90a", None),
         ("gfx11-generic", "rdna3,strix-halo", None),
         ("gfx11-generic", "gfx1201", "no code for gfx1201"),

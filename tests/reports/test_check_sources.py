@@ -1,7 +1,12 @@
 """`amdgpu-driver check` on sources and compilation databases, through the real driver."""
 
 import json
+import os
 import shlex
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -91,7 +96,7 @@ def test_arguments_form_saved_on_windows(tmp_path):
         json.dumps([{"directory": ".", "file": "kernels.cpp", "arguments": words}]), "utf-16"
     )
     (unit,) = compile_database.load("db.json")
-    assert unit.flags == ("-x", "hip", "--offload-arch=gfx906", '-DS="a b"', "kernels.cpp")
+    assert unit.flags == ("-O3", "-x", "hip", "--offload-arch=gfx906", '-DS="a b"', "kernels.cpp")
 
 
 @pytest.mark.parametrize(
@@ -108,3 +113,31 @@ def test_arguments_form_saved_on_windows(tmp_path):
 def test_faulty_database(tmp_path, text, message):
     (tmp_path / "db.json").write_text(text)
     assert message in cli("check", "db.json", status=2).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_check_leaves_nothing_behind(tmp_path, number):
+    # clang blocks on this header until we close it, so the signal surely comes in mid-compile.
+    os.mkfifo(tmp_path / "blocking.h")
+    (tmp_path / "slow.hip").write_text('#include "blocking.h"\n')
+    (tmp_path / "temporary").mkdir()
+    words = ["check", "slow.hip", "--offload-arch=gfx90a", "--", *BARE]
+    environment = {**os.environ, "TMPDIR": str(tmp_path / "temporary"), "AMDGPU_DRIVER_CACHE": "0"}
+    check = subprocess.Popen(
+        [sys.executable, "-m", "amdgpu_driver", *words],
+        env=environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background jobs ignore it
+    )
+    header = None
+    while header is None:
+        assert check.poll() is None
+        try:
+            header = os.open(tmp_path / "blocking.h", os.O_WRONLY | os.O_NONBLOCK)
+        except OSError:
+            time.sleep(0.01)
+    with open(header, "wb", buffering=0) as pipe:
+        check.send_signal(number)
+        assert check.wait(60) == 128 + number
+        with pytest.raises(BrokenPipeError):  # no reader is left
+            pipe.write(b"\n")
+    assert not list((tmp_path / "temporary").iterdir())
