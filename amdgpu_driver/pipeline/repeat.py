@@ -45,12 +45,7 @@ def record(
     ):
         return
     try:
-        watched = [
-            *consulted,
-            *invocation.response_files,
-            *_own_files(),
-            *_clangs_choices(invocation, plan, banner),
-        ]
+        watched = plan_came_from(invocation, plan, consulted, banner)
         evidence = [session.save(Recorder(since).stamps(watched)), *session.keyed]
         outputs = {path: read_file(path) for path in paths}
     except (Unkeyable, OSError):
@@ -60,6 +55,11 @@ def record(
     command_cache.record(
         session.store, key, session.root, list(dict.fromkeys(evidence)), seconds, messages, outputs
     )
+
+
+def plan_came_from(invocation: Invocation, plan: Plan, consulted: Sequence[str], banner: str) -> list[str]:
+    """Every path, present or not, whose change could change the plan."""
+    return [*consulted, *invocation.response_files, *_own_files(), *_clangs_choices(invocation, plan, banner)]
 
 
 def _own_files() -> list[str]:
