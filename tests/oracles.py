@@ -11,6 +11,7 @@ from amdgpu_driver import locations
 
 # Each set is solved by itself, in a folder of its own, so that versions of one tool can coexist.
 SETS = {
+    "servers": ("redis-server", "minio-server"),
     "oracles": (
         "clang-tools 22.1.0.*",
         "llvm-tools 22.1.0.*",
