@@ -68,7 +68,8 @@ cc1:
     -mlarge-data-threshold=*, -foffload-implicit-host-device-templates, -fgpu-defer-diag, -debug-info-macro,
     -fno-eliminate-unused-debug-types, -femit-all-decls, -fkeep-static-consts, --compress-debug-sections=*,
     -ffreestanding, -fdiagnostics-absolute-paths, -fdiagnostics-show-note-include-stack,
-    "-fdiagnostics-format ", -Wunused-macros, -Weverything, -Wsystem-headers, -fdebug-types-section]
+    "-fdiagnostics-format ", -Wunused-macros, -Weverything, -Wsystem-headers, -fdebug-types-section,
+    -cl-*, -finclude-default-header, -fdeclare-opencl-builtins, --no-offloadlib]
   # Names a file that is read: as `whole`, with the file's contents in the key.
   reads_file: [-fsanitize-system-ignorelist=*, -fsanitize-ignorelist=*]
 

@@ -17,6 +17,7 @@ _LITERAL, _FIXED, _VBR, _ARRAY, _CHAR6 = range(5)
 _MODULE, _ATTRIBUTE_GROUPS, _SYMBOL_TABLE = 8, 10, 14
 _SYMBOL_TABLE_OFFSET, _FUNCTION_ENTRY = 13, 3
 _STRING_ATTRIBUTE = 4
+_VERSION, _TRIPLE, _COMDAT = 1, 2, 12
 
 
 class _Block(NamedTuple):
@@ -88,6 +89,17 @@ class Module:
             ]
         )
         return data[: self._module.start - 4] + _with_length(body) + data[self._module.end :]
+
+
+def triple(data: bytes) -> str:
+    """The first module's target triple; empty when it names none."""
+    try:
+        module = _first_block(_Block(-1, 2, len(_MAGIC), len(data)), _MODULE, data)
+        records = (item for item in _items(data, module) if isinstance(item, _Record))
+        first = next(record for record in records if record.code not in (_VERSION, _COMDAT))
+    except (StopIteration, IndexError):
+        raise FormatError("the bitcode is not laid out as LLVM's writer does it") from None
+    return "".join(map(_letter, first.operands)) if first.code == _TRIPLE else ""
 
 
 def _letter(operand: int) -> str:

@@ -45,8 +45,8 @@ def find(plan: Plan, index: int) -> Pass | str:
     """The pass that starts at this job, or why the job must run as it stands."""
     job = plan.jobs[index]
     command = cc1.parse(job.argv)
-    if command.language != "hip":
-        return "it is not HIP source"
+    if command.language not in ("hip", "cl"):
+        return "it is neither HIP nor OpenCL source"
     if job.source == "-" or not os.path.isfile(job.source):
         return "its source is not a regular file"
     for flag in command.having(cc1.UNKNOWN):
@@ -61,6 +61,8 @@ def find(plan: Plan, index: int) -> Pass | str:
     readers = [at for at, other in enumerate(plan.jobs) if index in other.needs]
     link_index = next((at for at in readers if _is_plain_link(plan.jobs[at], job)), None)
     whole = next((f"{flag.words[0]} is given" for flag in command.having("whole", "reads_file")), "")
+    if command.language == "cl":
+        whole = "it is OpenCL C"
     is_translated = any(plan.jobs[at].kind is not Kind.BUNDLE for at in readers)
     keeps_command_line = job.target == SPIRV and not is_translated and command.action != "-fsyntax-only"
     if keeps_command_line:
