@@ -4,6 +4,7 @@ A declaration gets a name only if it is of a kind that has no effect on a unit w
 name. Whatever is not understood stays nameless, and then counts for every unit.
 """
 
+import functools
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -21,7 +22,7 @@ _ALIAS = rb"using\s+(\w+)\s*=[^;]*;|typedef\s[\w\s:@*&]*\b(\w+)\s*;"
 _CONSTANT = rb"(?:static\s+)?(?:inline\s+)?constexpr\s[\w\s:@]*\b(\w+)\s*=[^,]*;"
 _FUNCTION = rb'[\w\s:@*&"]*?[\s*&@](?:(\w+)@?::)?(\w+)\s*@?\s*%[\w\s%]*(?:->[\w\s:@%*&]+)?;?'
 
-_PARAMETERS = rb"\(\s*(?:\)|(?:void|const|unsigned|int|long|float|double)[\s*)]|\w+\s+\w)"
+_BEFORE_PARAMETERS = rb"\b(\w++)\s*\(\s*(?:\)|(?:void|const|unsigned|int|long|float|double)[\s*)]|\w+\s+\w)"
 _IS_ALWAYS_EMITTED = rb"\b(?:__)?(?:used|retain|constructor|destructor|global|alias|ifunc|operator)(?:__)?\b"
 _IS_DEVICE_DATA = rb"\b(?:device|constant|managed|shared)\b"
 # The language calls these without the program naming them.
@@ -100,6 +101,7 @@ def _pieces(text: bytes) -> Iterator[tuple[int, bytes, bytes]]:
         yield line, text[start:], b""
 
 
+@functools.cache  # most declarations are the same in every target's text
 def _names(head: bytes, whole: bytes) -> tuple[bytes, ...]:
     """`head` is the declaration up to its body."""
     if re.search(_IS_ALWAYS_EMITTED, head) or re.search(rb"\(\((?:__)?(?:used|retain)", whole):
@@ -118,7 +120,7 @@ def _names(head: bytes, whole: bytes) -> tuple[bytes, ...]:
         is_inert = is_template or bool(re.search(rb"\b(?:inline|static|constexpr)\b", bare))
     elif match:
         # `T name(x);` could define a variable, so a prototype must have something that no value has.
-        is_inert = is_template or bool(re.search(rb"\b%s\s*%s" % (match[2], _PARAMETERS), head))
+        is_inert = is_template or match[2] in re.findall(_BEFORE_PARAMETERS, head)
     else:
         return ()
     names = tuple(name for name in match.groups() if name)

@@ -7,6 +7,7 @@ next unit that includes them the same way needs a single pass.
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from amdgpu_driver.reuse.store import key_of
 
 # A unit that spells out the target's name will differ for each, so looking further would waste time.
 _TARGETS_OWN_NAME = (b"__amdgcn_processor__", b"__amdgcn_target_id__")
+_NOT_CODE = rb"""(?s)'\\?"'|"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/"""
 
 
 class Survey(NamedTuple):
@@ -143,11 +145,10 @@ class _Surveyor:
             for path in library
             if any(view.files.get(path) != first.files.get(path) or path in dict(view.uses) for view in seen)
         ]
-        words = source_text.identifiers(
-            b" ".join(self._session.recorder.file(os.fsdecode(p)).data for p in sensitive)
-        )
+        varying = derived | self._predefined.keys()
+        words = set().union(*(self._unseen_words(first, path, varying) for path in sensitive))
         # These would carry a difference out of HIP's headers by another way than a macro or a name.
-        leaks = b"__COUNTER__" in words or macros.in_pragmas(first) & (derived | self._predefined.keys())
+        leaks = b"__COUNTER__" in words or macros.in_pragmas(first) & varying
         if leaks or any(view.order() != first.order() or view.messages != first.messages for view in seen):
             return
         # Only what HIP's headers define is worth watching in other units.
@@ -163,16 +164,42 @@ class _Surveyor:
             self._context_key(key, first, words, sensitive), [json.dumps([*tables, found.variants]).encode()]
         )
 
+    def _unseen_words(self, view: View, path: bytes, varying: set[bytes]) -> set[bytes]:
+        """The words of a header that may matter to another target although `view` shows no trace of them.
+
+        A line that gave tokens here, and names no varying macro, gives the same tokens to every target.
+        """
+        data = self._session.recorder.file(os.fsdecode(path)).data
+        source = re.sub(_NOT_CODE, lambda match: b" " + b"\n" * match[0].count(b"\n"), data)
+        shown = {
+            number
+            for segment in view.files[path]
+            for number, line in enumerate(segment.text.split(b"\n")[1:], segment.line)
+            if line.strip() and not line.startswith(b"#")
+        }
+        is_read_once = sum(segment.flags.startswith(b" 1") for segment in view.files[path]) == 1
+        words: set[bytes] = set()
+        for number, line in enumerate(source.splitlines(), 1):
+            own = source_text.identifiers(line)
+            if not (is_read_once and number in shown and own.isdisjoint(varying)):
+                words |= own
+        return words
+
     def _context_key(self, key: str, view: View, words: Iterable[bytes], sensitive: Sequence[bytes]) -> str:
-        """Other targets' branches may read macros that this one's did not, so all of those are keyed."""
+        """What those words mean as macros, at each point where one of the `sensitive` files is being read."""
         last = max((at for at, segment in enumerate(view.segments) if segment.path in sensitive), default=0)
         before = view.segments[: last + 1]
         relevant = macros.reachable(macros.bodies(views.text_of(before)), words)
-        context = []
+        context: list[bytes] = []
+        defined: dict[bytes, bytes] = {}
+        last_seen = dict(defined)
         for segment in before:
-            if segment.path in sensitive:
-                context += [segment.path] * segment.flags.startswith(b" 1")
-            elif b"\n#" in segment.text and not self._is_library(segment.path):
-                lines = [name + body for name, body in views.definitions(segment.text) if name in relevant]
-                context += [segment.path, *lines] if lines else []
+            if segment.path in sensitive and defined != last_seen:
+                context += [b"%s:%d" % (segment.path, segment.line), *sorted(defined.values())]
+                last_seen = dict(defined)
+            for line, name in views.definition_lines(segment.text) if b"\n#" in segment.text else ():
+                if name in relevant and line.startswith(b"\n#define"):
+                    defined[name] = line
+                else:
+                    defined.pop(name, None)
         return key_of(key, b"\n".join(context))

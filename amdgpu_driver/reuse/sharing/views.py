@@ -72,6 +72,11 @@ def definitions(text: bytes) -> list[tuple[bytes, bytes]]:
     return _DEFINITION.findall(text)
 
 
+def definition_lines(text: bytes) -> list[tuple[bytes, bytes]]:
+    """Each #define and #undef whole, with its name."""
+    return [(match[0], match[1]) for match in _DEFINITION.finditer(text)]
+
+
 def without_definitions(text: bytes, kept: Collection[bytes] = ()) -> bytes:
     if not kept:
         return _DEFINITION.sub(b"\n", text)
