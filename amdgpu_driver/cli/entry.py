@@ -8,9 +8,12 @@ COMMANDS = (
     "bundle",
     "cache",
     "check",
+    "completion",
     "config",
+    "devices",
     "doctor",
     "inspect",
+    "run",
     "targets",
     "toolchain",
 )
@@ -22,20 +25,31 @@ def main() -> None:
         from amdgpu_driver.cli.app import app
 
         app(words, prog_name="amdgpu-driver")
+    _run(words)
+
+
+def shim(name: str, root: str) -> None:
+    """Where the programs that `toolchain shims` puts in `root` start."""
+    if not os.environ.get("ROCM_PATH"):
+        os.environ["ROCM_PATH"] = root  # as hipcc takes the ROCm around it
+    _run(sys.argv[1:], name, root)
+
+
+def _run(words: list[str], shim: str = "", root: str = "") -> None:
     try:
-        status = _compile(words)
+        status = _compile(words, shim, root)
     except KeyboardInterrupt:
         status = 130
     sys.stderr.flush()
     os._exit(status)  # everything is written, and Python's own clean-up would take milliseconds
 
 
-def _compile(words: list[str]) -> int:
+def _compile(words: list[str], shim: str, root: str) -> int:
     from amdgpu_driver import locations
     from amdgpu_driver.reuse import command_cache
     from amdgpu_driver.reuse.store import Store
 
-    key = command_cache.key(words)
+    key = command_cache.key([shim, *words])
     if not locations.cache_is_disabled_by_environment() and command_cache.replay(
         Store(locations.cache_folder()), key
     ):
@@ -45,4 +59,4 @@ def _compile(words: list[str]) -> int:
     gc.disable()  # a run is short and makes few cycles
     from amdgpu_driver.cli import compile
 
-    return compile.main(words, key)
+    return compile.main(words, key, shim, root)

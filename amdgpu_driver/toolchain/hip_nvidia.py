@@ -35,6 +35,11 @@ class HipNvidiaToolchain(NamedTuple):
     hip_include: str
     hip_version: tuple[int, int]
 
+    def __str__(self) -> str:
+        return "{}, with the headers of HIP {}.{} at {}".format(
+            self.cuda, *self.hip_version, self.hip_include
+        )
+
 
 def find_toolchain(
     settings: Settings, cuda_path: str | None = None, hip_path: str | None = None
@@ -117,7 +122,9 @@ def _cuda_at(root: str) -> Cuda | None:
             names = {"prefix": prefix, "machine": os.uname().machine}
             libraries = (path for each in _table()["nvrtc"] for path in survey.expand(each.format_map(names)))
             number = int(stated[1])
-            return Cuda(root, (number // 1000, number % 1000 // 10), f"{prefix}/include", next(libraries, None))
+            return Cuda(
+                root, (number // 1000, number % 1000 // 10), f"{prefix}/include", next(libraries, None)
+            )
     return None
 
 

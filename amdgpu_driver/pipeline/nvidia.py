@@ -1,0 +1,64 @@
+"""A compiler command for NVIDIA. nvcc does the work whole, so there is no shortcut to take."""
+
+import os
+import sys
+from functools import partial
+
+from amdgpu_driver import atomic, process
+from amdgpu_driver.errors import DriverError
+from amdgpu_driver.execution import machine, trace
+from amdgpu_driver.execution.executor import Executor
+from amdgpu_driver.execution.jobserver import Jobserver
+from amdgpu_driver.execution.scratch import Scratch
+from amdgpu_driver.once import Once
+from amdgpu_driver.options.invocation import Invocation
+from amdgpu_driver.pipeline import report
+from amdgpu_driver.pipeline.context import Result
+from amdgpu_driver.planning import listing, nvcc
+from amdgpu_driver.planning.jobs import Plan
+from amdgpu_driver.settings import Settings
+from amdgpu_driver.toolchain import hip_nvidia
+
+
+def run(invocation: Invocation, settings: Settings, make: Jobserver | None) -> int:
+    if invocation.verify:
+        raise DriverError("--verify compares with clang, and NVIDIA targets are built by nvcc; leave it out")
+    cuda_path, hip_path = invocation.last("--cuda-path"), invocation.last("--hip-path")
+    toolchain = hip_nvidia.find_toolchain(settings, cuda_path, hip_path)
+    if invocation.is_probe or (invocation.has("-v") and not invocation.inputs):
+        process.replace_self([toolchain.nvcc, *(["--version"] if invocation.has("-v") else invocation.words)])
+    if invocation.explain:
+        print(f"amdgpu-driver: nvcc compiles this, and nothing is reused: {toolchain}", file=sys.stderr)
+    executor = Executor(settings.jobs or machine.cpu_count(), make)
+    with Scratch() as scratch:
+        plan = nvcc.plan(invocation, toolchain, scratch)
+        if invocation.has("-###"):
+            sys.stderr.write("".join(listing.show(job.argv, quote_all=True) for job in plan.jobs))
+            return 0
+        results = _run_jobs(plan, executor)
+    atomic.write_output("-", b"".join(result.outcome.stdout for result in results))
+    sys.stderr.flush()
+    sys.stderr.buffer.write(report.messages(results, verbose=invocation.has("-v")))
+    if invocation.trace:
+        atomic.write_output(invocation.trace, trace.chrome_json(executor.spans))
+    return report.exit_status(results)
+
+
+def _run_jobs(plan: Plan, executor: Executor) -> list[Result]:
+    """Up to the first failure. The compiles run side by side, and the link after them."""
+    # nvcc's own temporary files then go with the folder, even if it is killed.
+    run_job = partial(executor.run, environment={"TMPDIR": plan.scratch})
+    runs = [Once(partial(run_job, job.argv, f"nvcc {os.path.basename(job.source)}")) for job in plan.jobs]
+    results = []
+    try:
+        for job, own in zip(plan.jobs, runs, strict=True):
+            if not job.needs:
+                own.start()
+        for job, own in zip(plan.jobs, runs, strict=True):
+            own.start().join()
+            results.append(Result(job, own()))
+            if own().status:
+                break
+    finally:
+        executor.cancel()
+    return results

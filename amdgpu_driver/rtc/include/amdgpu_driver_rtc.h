@@ -1,0 +1,55 @@
+// What a kernel compiled by amdgpu_driver.rtc can use without including anything.
+#ifndef AMDGPU_DRIVER_RTC_H
+#define AMDGPU_DRIVER_RTC_H
+
+#if defined(__CUDACC_RTC__)
+#define __HIP_PLATFORM_NVIDIA__ 1
+#define __HIP_DEVICE_COMPILE__ 1
+#elif defined(__HIPCC_RTC__)
+#include <hiprtc_runtime.h>
+#else
+#include <hip/hip_runtime.h>
+#include <hip/hip_fp16.h>
+#include <hip/hip_bfloat16.h>
+#include <hip/hip_complex.h>
+#ifndef __SPIRV__
+#include <hip/hip_cooperative_groups.h>
+#endif
+#include <hip/hip_math_constants.h>
+#include <stdint.h>
+#endif
+
+// The run-time compilers' own headers have no C library behind them.
+#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
+typedef signed char int8_t;
+typedef unsigned char uint8_t;
+typedef short int16_t;
+typedef unsigned short uint16_t;
+typedef int int32_t;
+typedef unsigned int uint32_t;
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+typedef long intptr_t;
+typedef unsigned long uintptr_t;
+#endif
+
+#ifndef NULL
+#define NULL nullptr
+#endif
+#ifndef INFINITY
+#define INFINITY __builtin_huge_valf()
+#endif
+#ifndef NAN
+#define NAN __builtin_nanf("0")
+#endif
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+
+// C99's spellings.
+#define restrict __restrict__
+#ifndef _Bool
+#define _Bool bool
+#endif
+
+#endif
