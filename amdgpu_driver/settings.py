@@ -1,6 +1,7 @@
 """Settings: flags, then the environment, then the project's file, then the user's."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -20,6 +21,11 @@ class Settings(NamedTuple):
     offline: bool
     conda_mirror: str | None
     debian_mirror: str | None
+    shared_cache: str | None  # a folder or an address; show it only through `without_credentials`
+    shared_cache_write: bool
+    cluster: str | None
+    cluster_min_seconds: float
+    remote_timeout: float
     origins: Mapping[str, str]  # where each value came from, in words
     ignored: tuple[str, ...]  # project files passed over because a stranger owns them
     consulted: tuple[str, ...]  # every settings path looked at, present or not
@@ -72,10 +78,61 @@ def _url(text: str, folder: str) -> str:
     return text.rstrip("/")
 
 
+def _seconds(text: str, folder: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,5}(\.[0-9]+)?", number := text.strip().removesuffix("s").strip()):
+        raise ValueError("a number of seconds, such as 10 or 0.5")
+    return float(number)
+
+
+def _timeout(text: str, folder: str) -> float:
+    if (seconds := _seconds(text, folder)) < 0.1:
+        raise ValueError("0.1 seconds or more")
+    return seconds
+
+
+_HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::[0-9]{1,5})?"
+_LOGIN = r"[^/?#@\s\[\]]*@"
+_SHARED_CACHE = (
+    rf"rediss?://(?:{_LOGIN})?{_HOST}(?:/[0-9]*)?"
+    rf"|redis\+unix:(?://(?:{_LOGIN}localhost|localhost)?)?/[^/?#@][^?#@]*(?:\?db=[0-9]+)?"
+    r"|s3://[\w.-]+(?:/[\w./=+-]*)?"
+)
+
+
+def _shared_cache(text: str, folder: str) -> str:
+    if re.fullmatch(_SHARED_CACHE, address := text.strip()):
+        return address
+    if re.search(r"^[^/]*[:@]|://", path := re.sub(r"^file:(?://)?(?=/)", "", text)):
+        raise ValueError(
+            "a folder, s3://BUCKET[/PREFIX] (with credentials in the AWS_ variables), "
+            "redis[s]://[[USER:]PASSWORD@]HOST[:PORT][/DB] (with the password percent-encoded) "
+            "or redis+unix:PATH[?db=DB]"
+        )
+    return _path(path, folder)
+
+
+def _cluster(text: str, folder: str) -> str:
+    if not re.fullmatch(rf"(?:tcp|tls)://{_HOST}", address := text.strip().rstrip("/")):
+        raise ValueError("a Dask scheduler's address: tls://HOST:PORT or tcp://HOST:PORT")
+    return address
+
+
+def without_credentials(text: str) -> str:
+    """An address, even a malformed one, as it may be shown. Any other text stays as it is."""
+    if text.startswith("/"):
+        return text
+    scheme, rest = re.fullmatch(r"(?s)(\s*[\w+]+:/+|)(.*)", text).groups()  # type: ignore[union-attr]
+    # A login ends at the last @. A query, or ccache's options after a |, can hold a token.
+    rest = re.sub(r"(?s).*@", "***@", rest)
+    return scheme + re.sub(r"(?s)([?|])(?!db=[0-9]+$).*", r"\1***", rest)
+
+
 class Key(NamedTuple):
     name: str
     parse: Callable[[str, str], Any]
     default: Callable[[], Any] = lambda: None
+    # It decides where the user's credentials and code go, so a checkout must not be able to set it.
+    is_users_own: bool = False
 
     @property
     def variable(self) -> str:
@@ -93,6 +150,11 @@ KEYS = (
     Key("offline", _switch, lambda: False),
     Key("conda_mirror", _url),
     Key("debian_mirror", _url),
+    Key("shared_cache", _shared_cache, is_users_own=True),
+    Key("shared_cache_write", _switch, lambda: False, is_users_own=True),
+    Key("cluster", _cluster, is_users_own=True),
+    Key("cluster_min_seconds", _seconds, lambda: 1.0),
+    Key("remote_timeout", _timeout, lambda: 10.0),
 )
 
 
@@ -109,7 +171,7 @@ def load(overrides: Mapping[str, object] | None = None) -> Settings:
     user = locations.user_settings_file()
     entries = [
         *(_read_file(user) if os.path.isfile(user) else ()),
-        *(_read_file(project) if project else ()),
+        *(map(_allowed_in_project, _read_file(project)) if project else ()),
         *(_Entry(key.name, os.environ.get(key.variable), key.variable) for key in KEYS),
         *(_Entry(name, value, "command line") for name, value in (overrides or {}).items()),
     ]
@@ -122,6 +184,18 @@ def load(overrides: Mapping[str, object] | None = None) -> Settings:
     return Settings(**values, origins=origins, ignored=ignored, consulted=(*consulted, user))
 
 
+def _allowed_in_project(entry: _Entry) -> _Entry:
+    key = _key_of(entry)
+    if not key.is_users_own:
+        return entry
+    if entry.value and _parse(key, entry) != key.default():
+        raise DriverError(
+            f"{entry.origin}: a project's file cannot set {key.name}, which decides where your credentials "
+            f"and code are sent; set {key.variable}, or move the line to {locations.user_settings_file()}"
+        )
+    return entry._replace(value=None)  # as `amdgpu-driver config` writes it
+
+
 def _key_of(entry: _Entry) -> Key:
     for key in KEYS:
         if key.name == entry.name:
@@ -131,7 +205,7 @@ def _key_of(entry: _Entry) -> Key:
     names = [key.name for key in KEYS]
     near = difflib.get_close_matches(entry.name.lower(), names, n=1)
     cure = f"did you mean '{near[0]}'?" if near else f"the settings are {', '.join(names)}"
-    raise DriverError(f"{entry.origin}: unknown setting '{entry.name}'; {cure}")
+    raise DriverError(f"{entry.origin}: unknown setting '{without_credentials(entry.name)}'; {cure}")
 
 
 def _parse(key: Key, entry: _Entry) -> Any:
@@ -144,7 +218,8 @@ def _parse(key: Key, entry: _Entry) -> Any:
     try:
         return key.parse(text, entry.folder)
     except ValueError as rule:
-        raise DriverError(f"{entry.origin}: {key.name} is {text!r}; it must be {rule}") from None
+        shown = without_credentials(text)
+        raise DriverError(f"{entry.origin}: {key.name} is {shown!r}; it must be {rule}") from None
 
 
 def _find_project_file() -> tuple[str | None, tuple[str, ...], tuple[str, ...]]:

@@ -12,7 +12,9 @@ from amdgpu_driver import settings
 def command(as_json: bool) -> None:
     """Show each setting and where its value came from."""
     current = settings.load()
-    rows = {key.name: (getattr(current, key.name), current.origins[key.name]) for key in settings.KEYS}
+    rows = {
+        key.name: (_shown(getattr(current, key.name)), current.origins[key.name]) for key in settings.KEYS
+    }
     for path in current.ignored:
         click.echo(f"amdgpu-driver: ignoring {path}: another user owns it", err=True)
     if as_json:
@@ -21,7 +23,11 @@ def command(as_json: bool) -> None:
         return
     width = max(len(_spell(value)) for value, _ in rows.values())
     for name, (value, origin) in rows.items():
-        click.echo(f"{name + ':':<14} {_spell(value):<{width}}  # {origin}")
+        click.echo(f"{name + ':':<20} {_spell(value):<{width}}  # {origin}")
+
+
+def _shown(value: object) -> object:
+    return settings.without_credentials(value) if isinstance(value, str) else value
 
 
 def _spell(value: object) -> str:

@@ -3,8 +3,9 @@
 from amdgpu_driver import __version__
 from amdgpu_driver.pipeline.context import BACK, Context, read_file, write_file
 from amdgpu_driver.pipeline.passes import Pass
+from amdgpu_driver.planning.cc1 import Flag
 from amdgpu_driver.process import Outcome
-from amdgpu_driver.reuse import ledger, pass_cache
+from amdgpu_driver.reuse import pass_cache
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import digest, key_of
 
@@ -22,7 +23,7 @@ def key(session: Session, unit_pass: Pass, module: bytes) -> str:
     # The line table's header names the folder, after the map.
     folder = _debug_folder(unit_pass) if unit_pass.command.has_debug_info else ""
     parts = [*words, *libraries, *contents.values(), *unit_pass.link_flags[1:], folder]
-    return key_of(STAGE, __version__, digest(module), *parts)
+    return key_of(STAGE, "result", __version__, digest(module), *parts)
 
 
 def _debug_folder(unit_pass: Pass) -> str:
@@ -36,31 +37,40 @@ def _debug_folder(unit_pass: Pass) -> str:
 
 def look_up(session: Session, back_end_key: str) -> tuple[bytes, float] | None:
     """The code, and the CPU seconds that it took."""
-    fields = session.store.get(back_end_key)
-    code = session.store.get_blob(fields[0].decode()) if fields else None
-    session.store.count(f"{STAGE} {'misses' if code is None else 'hits'}")
-    if fields is None or code is None:
-        return None
-    session.store.count(ledger.MILLISECONDS_SAVED, float(fields[1]) * 1000)
-    return code, float(fields[1])
+    found = session.store.get_result(STAGE, back_end_key)
+    return found and (found[0], found[2])
 
 
 def record(session: Session, back_end_key: str, code: bytes, seconds: float) -> None:
-    session.store.put(back_end_key, [session.store.put_blob(code).encode(), b"%f" % seconds])
+    session.store.put_result(back_end_key, code, b"", seconds)
 
 
 def run(context: Context, session: Session, unit_pass: Pass, module: bytes) -> tuple[bytes, float] | None:
     """None when it prints anything or fails: its messages lack source locations, so they are not clang's."""
-    source, output = session.temporary(".bc"), session.temporary(".o")
-    write_file(source, module)
-    command = unit_pass.command
-    flags = command.having("code", "target", "library", "unit", "prefix_map")
-    argv = command._replace(flags=tuple(flags)).argv("-emit-obj", "-o", output, language="ir", source=source)
-    generated = context.runner(unit_pass.place, BACK)(argv, "generate")
-    if generated.status or generated.stderr or generated.stdout:
-        return None
-    linked, code = link(context, session, unit_pass, read_file(output))
-    return None if linked.status or linked.stderr else (code, generated.seconds + linked.seconds)
+    flags = unit_pass.command.having("code", "target", "library", "unit", "prefix_map")
+    command = unit_pass.command._replace(flags=(*flags, Flag("action", ("-emit-obj",))), language="ir")
+
+    def run_here(time_limit: float | None = None) -> Outcome:
+        """The outcome's `stdout` is the code."""
+        source, output = session.temporary(".bc"), session.temporary(".o")
+        write_file(source, module)
+        runner = context.runner(unit_pass.place, BACK)
+        runner = runner._replace(time_limit=time_limit) if time_limit else runner
+        generated = runner(command.argv("-o", output, source=source), "generate")
+        if generated.status or generated.stderr or generated.stdout:
+            return generated._replace(stderr=generated.stderr + generated.stdout)
+        linked, code = link(context, session, unit_pass, read_file(output))
+        return linked._replace(stdout=code, seconds=generated.seconds + linked.seconds)
+
+    if getattr(context, "servers", None) and context.servers.cluster:
+        from amdgpu_driver.pipeline.remote_back_end import Placement
+
+        outcome = Placement(context, session, unit_pass, context.servers.cluster, run_here).run(
+            command, module
+        )
+    else:
+        outcome = run_here()
+    return None if outcome.status or outcome.stderr else (outcome.stdout, outcome.seconds)
 
 
 def link(context: Context, session: Session, unit_pass: Pass, compiled: bytes) -> tuple[Outcome, bytes]:

@@ -16,6 +16,10 @@ from blake3 import blake3
 from amdgpu_driver import atomic
 from amdgpu_driver.reuse import ledger
 
+TYPE_CHECKING = False  # `typing` takes too long to import
+if TYPE_CHECKING:
+    from amdgpu_driver.reuse.remote_cache import SharedCache
+
 MAGIC = b"AMDGPUc1"
 ENTRIES = "v1"
 _HEADER_SIZE = len(MAGIC) + 32
@@ -71,6 +75,7 @@ class Store:
         self.folder = os.path.join(cache_folder, ENTRIES)
         self.limit = limit
         self.trouble = ""  # why a write failed, for --explain
+        self.shared: SharedCache | None = None  # the second level, for what holds on any machine
         self._counts: list[tuple[str, int]] = []
 
     def path(self, key: str) -> str:
@@ -110,6 +115,29 @@ class Store:
         if not self.has_blob(key):
             self._write(key, data)
         return key
+
+    def get_result(self, stage: str, key: str) -> tuple[bytes, bytes, float] | None:
+        """A job's output, messages and CPU seconds. `key` must rest on contents alone, never on paths."""
+        fields = self.get(key)
+        output = self.get_blob(fields[0].decode()) if fields else None
+        if output is None and self.shared:
+            fields = self.shared.get(key)
+            output = self.shared.get_output(fields[0].decode()) if fields else None
+            self.shared.count(float(fields[2]) if fields and output is not None else None)
+            if fields and output is not None:
+                self.put_blob(output)
+                self.put(key, fields)
+        self.count(f"{stage} {'misses' if output is None else 'hits'}")
+        if not fields or output is None:
+            return None
+        self.count(ledger.MILLISECONDS_SAVED, float(fields[2]) * 1000)
+        return output, fields[1], float(fields[2])
+
+    def put_result(self, key: str, output: bytes, messages: bytes, seconds: float) -> None:
+        fields = [self.put_blob(output).encode(), messages, b"%f" % seconds]
+        self.put(key, fields)
+        if self.shared:
+            self.shared.put(key, fields, output)
 
     def count(self, name: str, amount: float = 1) -> None:
         self._counts.append((name, int(amount)))
