@@ -36,7 +36,8 @@ cc1:
     "-source-date-epoch ", -nostdinc++, -nostdsysteminc, -nobuiltininc, "-isysroot ", -fwrapv, -fwrapv-pointer,
     "-c-isystem ", "-objc-isystem ", "-objcxx-isystem ", -complex-range=*, -fcomplex-arithmetic=*,
     "-f[no-]atomic-remote-memory", "-f[no-]atomic-fine-grained-memory", "-f[no-]atomic-ignore-denormal-mode",
-    -fexperimental-library, -fcoroutines, -faligned-allocation, -fno-access-control]
+    -fexperimental-library, -fcoroutines, -faligned-allocation, -fno-access-control, -nogpulib, --no-offloadlib,
+    -fshort-enums, -fstrict-flex-arrays=*, -ftrivial-auto-var-init=*]
   # Reaches the back end whole when the compile is done in two steps.
   code: [
     -cc1, "-triple ", "-aux-triple ", "-aux-target-cpu ", "-aux-target-feature ", "-tune-cpu ", "-resource-dir ",
@@ -54,13 +55,15 @@ cc1:
     "-stack-protector-buffer-size ", -fstack-clash-protection, -fcf-protection=*, -fno-plt, -mrelax-all,
     -mprintf-kind=*, -fno-inline, -fno-inline-functions, -finline-functions, -fno-delete-null-pointer-checks,
     -debug-info-kind=*, -dwarf-version=*, -gkey-instructions, -gno-column-info, -fno-verbose-asm,
-    -mprefer-vector-width=*, "-mllvm ", -fno-use-init-array, -mskip-rax-setup, -fno-common]
+    -mprefer-vector-width=*, "-mllvm ", -fno-use-init-array, -mskip-rax-setup, -fno-common, -Qn,
+    -fmerge-all-constants, -fno-jump-tables, -fstrict-enums, -ftls-model=*, -fno-elide-constructors,
+    -fno-optimize-sibling-calls]
   # Lost on the way to a separate back end, so each target is compiled in one job.
   fused: [
     -ffp-contract=fast, -ffast-math, -ffinite-math-only, -menable-no-infs, -menable-no-nans, -fapprox-func,
     -funsafe-math-optimizations, -fno-signed-zeros, -mreassociate, -freciprocal-math, -frounding-math,
     -ffp-exception-behavior=*, -fno-builtin*, -mno-amdgpu-ieee, -Ofast, -R*, -fembed-bitcode=marker,
-    -disable-llvm-passes, "-mthread-model "]
+    -disable-llvm-passes, "-mthread-model ", -fwarn-stack-size=*]
   # Can be cached as one job, but no other shortcut is known to keep its output.
   whole: [
     -fopenmp, -fopenmp-simd, -fopenmp-version=*, -fsanitize=*, -fsanitize-recover=*, -fsanitize-trap=*,
@@ -69,7 +72,9 @@ cc1:
     -fno-eliminate-unused-debug-types, -femit-all-decls, -fkeep-static-consts, --compress-debug-sections=*,
     -ffreestanding, -fdiagnostics-absolute-paths, -fdiagnostics-show-note-include-stack,
     "-fdiagnostics-format ", -Wunused-macros, -Weverything, -Wsystem-headers, -fdebug-types-section,
-    -cl-*, -finclude-default-header, -fdeclare-opencl-builtins, --no-offloadlib]
+    -cl-*, -finclude-default-header, -fdeclare-opencl-builtins, -debug-info-kind=unused-types,
+    -fdelayed-template-parsing, "-ftabstop ", -fdebug-info-for-profiling, -gsimple-template-names=*,
+    -debug-forward-template-params]
   # Names a file that is read: as `whole`, with the file's contents in the key.
   reads_file: [-fsanitize-system-ignorelist=*, -fsanitize-ignorelist=*]
 
