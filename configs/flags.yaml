@@ -45,10 +45,19 @@ driver:
     -fcuda-rdc: -fgpu-rdc
     -fno-cuda-rdc: -fno-gpu-rdc
     --save-temps: -save-temps
+  # hipcc's spellings, which clang refuses.
+  respelt:
+    --genco: --offload-device-only
+    --amdgpu-target: --offload-arch
+    --amdhsa-code-object-version: -mcode-object-version
   # Read by this driver, and never passed on.
   own: [--explain, --verify, --trace, --spirv-bundle-id, --offload-jobs, --offload-arch, --no-offload-arch]
   # With one of these clang does not link.
-  stops_before_link: [-c, -S, -E, -M, -MM, -fsyntax-only, --offload-device-only, --precompile, --analyze]
+  stops_before_link: [-c, -S, -E, -M, -MM, -fsyntax-only, --precompile, --analyze]
+  # Where clang++ would guess otherwise: it reads .cu as CUDA, and .c as C++.
+  languages: {.cu: hip, .c: c}
+  # Libraries that come with the HIP runtime, and are found beside it.
+  runtime_libraries: [amdhip64, hiprtc, amd_comgr, hsa-runtime64]
   # Questions that clang answers without compiling.
   probe_prefixes: [-print-, --print-, -dumpversion, -dumpmachine, --version, --help, -help, --autocomplete]
   # Work that clang's own driver process does, or that needs its new offload driver.
@@ -56,3 +65,18 @@ driver:
     --offload-new-driver, -foffload-lto, -foffload-via-llvm, -fopenmp-targets, --offload=, --offload-targets,
     -ccc-print-, -MJ, -gen-cdb-fragment-path, -gen-reproducer, -working-directory, -fproc-stat-report,
     -fdriver-only, --serialize-diagnostics, -serialize-diagnostics]
+
+hipcc:
+  languages: {.cu: hip, .cuh: hip, .c: c}
+  cxx_suffixes: [.cpp, .cxx, .cc, .C]  # HIP too, unless HIP_COMPILE_CXX_AS_HIP=0
+  swallowed_prefixes: [--hipcc, -use-staticlib, -use-sharedlib]
+  # Answered with no compile.
+  questions: [--short-version, --cxxflags, --ldflags]
+
+# The file names of the programs that we can be put in front of, as patterns.
+launcher:
+  hipcc: 'hipcc(\.bin|\.pl)?'
+  clang: '(.*[-_])?(amd)?clang(\+\+)?([-_][\w.-]*\d|[-_]\w+(\.sh)?|\.sh)?'
+  ours: amdgpu-driver
+  # These run as they were called.
+  others: '(.*-)?(gcc|g\+\+|cc|c\+\+|gfortran)(-[\d.]+)?|nvcc|nvc\+\+|icp?x|mpi(cc|cxx|c\+\+)|CC|s?ccache|distcc'

@@ -23,15 +23,22 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     raise _Interrupted(number)
 
 
-def main(words: list[str], command_key: str) -> int:
+def main(words: list[str], command_key: str, shim: str, root: str) -> int:
     make = jobserver.connect(os.environ.get("MAKEFLAGS", ""))
     try:
         for number in _ENDING_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, _interrupt)
+        if shim == "hipconfig":
+            return _be_hipconfig(words, root)
+        if shim == "clang-offload-bundler":
+            from amdgpu_driver.formats import bundler_job
+
+            bundler_job.run(words)
+            return 0
         from amdgpu_driver.pipeline import command
 
-        return command.run(words, command_key, make)
+        return command.run(words, command_key, make, shim)
     except _Interrupted as interruption:
         return _end_by(interruption.number)
     except BrokenPipeError:
@@ -42,6 +49,15 @@ def main(words: list[str], command_key: str) -> int:
         message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
     sys.stderr.buffer.write(os.fsencode(f"amdgpu-driver: error: {message}\n"))
     return status
+
+
+def _be_hipconfig(words: list[str], root: str) -> int:
+    from amdgpu_driver import atomic, settings
+    from amdgpu_driver.toolchain import discovery, hipconfig
+
+    answer = hipconfig.answer(words, discovery.find_toolchain(settings.load()), root)
+    atomic.write_output("-", os.fsencode(answer))
+    return 0
 
 
 def _end_by(number: int) -> int:

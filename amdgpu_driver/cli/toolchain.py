@@ -1,7 +1,8 @@
-"""`amdgpu-driver toolchain`: show the chosen toolchain, or install the portable one."""
+"""`amdgpu-driver toolchain`: show the chosen toolchain, install the portable one, or make shims."""
 
 import json
 import shlex
+from pathlib import Path
 
 import click
 
@@ -12,7 +13,7 @@ from amdgpu_driver.toolchain.discovery import ToolchainRequest, find_toolchain
 
 @click.group("toolchain")
 def command() -> None:
-    """Show the toolchain in use, or install the portable one."""
+    """Show or install the toolchain, or make a hipcc for it."""
 
 
 @command.command()
@@ -63,3 +64,18 @@ def install(names: tuple[str, ...], force: bool) -> None:
         if force or not components.is_installed(name):
             installer.install(name, settings.load(), force=force)
         click.echo(f"{name} is installed in {components.folder(name)}")
+
+
+@command.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--rocm-path", metavar="ROOT", help="Use this ROCm, not the one that a compile would choose.")
+def shims(folder: Path, rocm_path: str | None) -> None:
+    """Make FOLDER a ROCm-shaped root whose hipcc, hipconfig and amdclang++ are this driver.
+
+    Run it again after an upgrade. Nothing is put on PATH, so a real hipcc is never shadowed unasked.
+    """
+    from amdgpu_driver.toolchain.shims import make
+
+    make(folder, find_toolchain(settings.load(), ToolchainRequest(rocm_path=rocm_path)))
+    root = shlex.quote(str(folder.absolute()))
+    click.echo(f"Made {root}. To use it:\n  export ROCM_PATH={root} PATH={root}/bin:$PATH")

@@ -1,18 +1,17 @@
 """What a command line asks for."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
-from amdgpu_driver.options import arguments, response_files
+from amdgpu_driver.options import arguments, hipcc, response_files
 from amdgpu_driver.options.arguments import INPUT, Argument
+from amdgpu_driver.options.personality import Personality
 from amdgpu_driver.targets import selection
 
 _HIP_LANGUAGES = ("hip", "hip-cpp-output")
 _LANGUAGE_OF_SUFFIX = {".hip": "hip", ".hipi": "hip-cpp-output"}
-# Where clang++ would guess otherwise: it reads .cu as CUDA, and .c as C++.
-_OUR_GUESSES = {".cu": "hip", ".c": "c"}
 _SPIRV_IDS = ("both", "runtime", "documented")
 
 
@@ -26,6 +25,7 @@ class Invocation(NamedTuple):
     inputs: tuple[Input, ...]
     targets: tuple[str, ...]  # canonical IDs; empty means the default
     compiler: str | None  # the compiler that we were launched in front of
+    is_hipcc: bool
     jobs: str | None  # as typed
     spirv_ids: str
     explain: bool
@@ -33,6 +33,11 @@ class Invocation(NamedTuple):
     trace: str | None
     response_files: tuple[str, ...]
     asks_machine: bool  # some flag says `native`, so the same words can mean other code tomorrow
+    warnings: tuple[str, ...]
+
+    def adding(self, *words: str) -> "Invocation":
+        """With these flags in front, where the user's own override them."""
+        return self._replace(arguments=(*arguments.split(words), *self.arguments))
 
     def has(self, *names: str) -> bool:
         return any(argument.name in names for argument in self.arguments)
@@ -60,6 +65,15 @@ class Invocation(NamedTuple):
 
     @property
     def links(self) -> bool:
+        """Whether it runs the host's linker."""
+        return self._reaches_link and not self.has("--offload-device-only")
+
+    @property
+    def links_device_code(self) -> bool:
+        return self._reaches_link and self.is_on("-fgpu-rdc", "-fno-gpu-rdc")
+
+    @property
+    def _reaches_link(self) -> bool:
         return bool(self.inputs) and not self.has(*arguments.table()["stops_before_link"])
 
     @property
@@ -67,14 +81,20 @@ class Invocation(NamedTuple):
         return self.word_starting_with(arguments.table()["probe_prefixes"]) is not None
 
 
-def parse(words: Sequence[str], compiler: str | None = None) -> Invocation:
+def parse(words: Sequence[str], personality: Personality = Personality()) -> Invocation:  # noqa: B008
     expanded, files = response_files.expand(words)
     every = list(arguments.split(expanded))
+    is_outdated = any(argument.name == "--amdgpu-target" for argument in every)
+    every = list(map(_respelt, every))
+    if personality.is_hipcc:
+        every, more_files = hipcc.with_defaults(every)
+        every, files = list(map(_respelt, every)), files + more_files
     own_names = arguments.table()["own"]
     own = {argument.name: argument.value for argument in every if argument.name in own_names}
     theirs = [argument for argument in every if argument.name not in own_names]
-    if compiler is None:
-        theirs = list(_with_our_guesses(theirs))
+    if personality.compiler is None:
+        guesses = hipcc.languages() if personality.is_hipcc else arguments.table()["languages"]
+        theirs = list(_with_our_guesses(theirs, guesses))
     spirv_ids = own.get("--spirv-bundle-id", "both")
     if spirv_ids not in _SPIRV_IDS:
         raise DriverError(f"invalid value '{spirv_ids}' in --spirv-bundle-id: use {', '.join(_SPIRV_IDS)}")
@@ -83,7 +103,8 @@ def parse(words: Sequence[str], compiler: str | None = None) -> Invocation:
         arguments=tuple(theirs),
         inputs=tuple(_inputs(theirs)),
         targets=_targets(every),
-        compiler=compiler,
+        compiler=personality.compiler,
+        is_hipcc=personality.is_hipcc,
         jobs=None if jobs == "jobserver" else jobs,
         spirv_ids=spirv_ids,
         explain="--explain" in own,
@@ -93,7 +114,15 @@ def parse(words: Sequence[str], compiler: str | None = None) -> Invocation:
         asks_machine=any(
             "native" in a.value.lower() for a in every if a.name.endswith(("arch", "cpu", "tune"))
         ),
+        warnings=("--amdgpu-target is deprecated; use --offload-arch",) * is_outdated,
     )
+
+
+def _respelt(argument: Argument) -> Argument:
+    spelling = arguments.table()["respelt"].get(argument.name)
+    if not spelling:
+        return argument
+    return Argument(spelling, argument.value, (spelling + argument.words[0].removeprefix(argument.name),))
 
 
 def _with_languages(every: Sequence[Argument]) -> Iterator[tuple[Argument, str]]:
@@ -105,14 +134,14 @@ def _with_languages(every: Sequence[Argument]) -> Iterator[tuple[Argument, str]]
         yield argument, language
 
 
-def _with_our_guesses(every: Sequence[Argument]) -> Iterator[Argument]:
+def _with_our_guesses(every: Sequence[Argument], guesses: Mapping[str, str]) -> Iterator[Argument]:
     """A language is named for one input only: left in force, it would swallow objects that follow."""
     named = ""
     for argument, language in _with_languages(every):
         if argument.name == "-x":
             named = ""
         elif argument.name == INPUT and not language:
-            guess = _OUR_GUESSES.get(os.path.splitext(argument.value)[1], "")
+            guess = guesses.get(os.path.splitext(argument.value)[1], "")
             if guess != named:
                 yield Argument("-x", guess or "none", ("-x", guess or "none"))
                 named = guess

@@ -9,6 +9,7 @@ from amdgpu_driver.errors import DriverError
 
 _WORD = r"""(?s)(?:\\.|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[^ \t\r\n])+"""
 _QUOTING = r"""(?s)\\(.)|"((?:\\.|[^"\\])*)"?|'((?:\\.|[^'\\])*)'?"""
+_LONGEST_COMMAND = 100_000  # well below what the kernel allows
 
 
 def expand(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -37,6 +38,10 @@ def split(text: str) -> list[str]:
 
     words = (re.sub(_QUOTING, unquote, word) for word in re.findall(_WORD, text))
     return [word for word in words if word]
+
+
+def is_needed(argv: Sequence[str]) -> bool:
+    return sum(map(len, argv)) > _LONGEST_COMMAND
 
 
 def join(words: Sequence[str]) -> bytes:

@@ -1,121 +1,148 @@
 """One compiler command line, from its words to its exit status."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
 
-from amdgpu_driver import atomic, locations, process, settings
-from amdgpu_driver.errors import DriverError
+from amdgpu_driver import atomic, locations, process
 from amdgpu_driver.execution.jobserver import Jobserver
 from amdgpu_driver.execution.scratch import Scratch
+from amdgpu_driver.options import hipcc, personality, response_files
 from amdgpu_driver.options import invocation as options
 from amdgpu_driver.options.invocation import Invocation
+from amdgpu_driver.pipeline import planners, resolution
+from amdgpu_driver.pipeline.console import Console
+from amdgpu_driver.pipeline.planners import Planned, Planner
+from amdgpu_driver.pipeline.resolution import Command
 from amdgpu_driver.planning import clang_command
+from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse import command_cache, evidence
 from amdgpu_driver.reuse.store import Store
-from amdgpu_driver.settings import Settings
-from amdgpu_driver.targets import selection
-from amdgpu_driver.toolchain.discovery import ToolchainRequest, find_toolchain
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 
-def run(words: Sequence[str], command_key: str, make: Jobserver | None, compiler: str | None = None) -> int:
-    """A command without offload work does not return: clang takes over the process."""
-    started = evidence.now()
-    invocation = options.parse(words, compiler)
-    chosen = settings.load({"jobs": invocation.jobs})
-    if not invocation.targets and invocation.compiles_hip and chosen.targets:
-        asks_machine = invocation.asks_machine or "native" in map(str.lower, chosen.targets)
-        invocation = invocation._replace(targets=selection.resolve(chosen.targets), asks_machine=asks_machine)
-    selection.check_combination(invocation.targets)
-    store = Store(chosen.cache_dir, chosen.cache_size) if chosen.cache else None
+class _Caller(NamedTuple):
+    """What differs between the command line and a call from Python."""
+
+    console: Console
+    started: int  # before anything was read
+    make: Jobserver | None = None
+    command_key: str | None = None  # to record the whole command under
+    stdin: bytes | None = None  # None means this process's own
+
+
+def run(words: Sequence[str], command_key: str, make: Jobserver | None, shim: str = "") -> int:
+    """As a program. A command without offload work does not return: clang takes over the process."""
+    caller = _Caller(Console(is_shown=True), evidence.now(), make, command_key)
+    who, rest = personality.detect(words, shim)
+    if who.is_foreign:
+        process.replace_self(rest)
+    command = _resolve(options.parse(rest, who), caller.console)
+    invocation, chosen = command.invocation, command.settings
+    if invocation.compiler and _has_nothing_for_us(invocation):
+        _hand_over(clang_command.as_typed(invocation, invocation.compiler))
+    if invocation.has("--version") or (who.is_hipcc and invocation.has(*hipcc.table()["questions"])):
+        from amdgpu_driver.pipeline import answers
+
+        return answers.give(command)
     # The entry point has looked in the usual place already.
-    if store and chosen.cache_dir != locations.cache_folder() and command_cache.replay(store, command_key):
+    is_elsewhere = chosen.cache and chosen.cache_dir != locations.cache_folder()
+    if is_elsewhere and command_cache.replay(Store(chosen.cache_dir, chosen.cache_size), command_key):
         return 0
-    toolchain = _toolchain(invocation, chosen)
-    if reason := clang_command.reason_for_clang_whole(invocation):
+    toolchain = resolution.toolchain_for(command)
+    if who.is_hipcc and hipcc.verbosity():
+        from amdgpu_driver.pipeline import answers
+
+        answers.narrate_hipcc(rest, invocation, toolchain)
+        caller = caller._replace(command_key=None)  # a repeat would not print this
+    planner = planners.choose(command, toolchain)
+    if isinstance(planner, str):
         if invocation.explain or invocation.verify:
-            say(f"clang runs this command whole: {reason}")
-        process.replace_self(clang_command.for_clang_whole(invocation, toolchain))
+            caller.console.say(f"clang runs this command whole: {planner}")
+        _hand_over(clang_command.for_clang_whole(invocation, toolchain))
+    return _build(command, toolchain, planner, caller)
+
+
+def capture(words: Sequence[str], stdin: bytes = b"") -> Outcome:
+    """From Python, in any thread: the exit status, and the messages as `stderr`. Name the output with -o.
+
+    A mistake in the words themselves, or in the toolchain, is raised as a DriverError.
+    """
+    caller = _Caller(Console(is_shown=False), evidence.now(), stdin=stdin)
+    who, rest = personality.detect(words)
+    if who.is_foreign:
+        return process.run(rest, stdin)
+    command = _resolve(options.parse(rest, who), caller.console)
+    toolchain = resolution.toolchain_for(command)
+    planner = planners.choose(command, toolchain)
+    if isinstance(planner, str):
+        outcome = process.run(clang_command.for_clang_whole(command.invocation, toolchain), stdin)
+        return outcome._replace(stderr=caller.console.messages + outcome.stderr)
+    status = _build(command, toolchain, planner, caller)
+    return Outcome(status, stderr=caller.console.messages)
+
+
+def _resolve(invocation: Invocation, console: Console) -> Command:
+    command = resolution.resolve(invocation)
+    for warning in invocation.warnings:
+        console.say(f"warning: {warning}")
+    for note in command.notes if invocation.explain else ():
+        console.say(note)
+    return command
+
+
+def _has_nothing_for_us(invocation: Invocation) -> bool:
+    is_hip = invocation.compiles_hip or invocation.links_device_code or clang_command.links_hip(invocation)
+    return not (is_hip or invocation.explain or invocation.verify)
+
+
+def _hand_over(argv: Sequence[str]) -> NoReturn:
+    if response_files.is_needed(argv):
+        # A file in memory, since nobody will be left to remove one.
+        with open(os.memfd_create("arguments", 0), "wb", closefd=False) as file:
+            file.write(response_files.join(argv[1:]))
+            argv = [argv[0], f"@/proc/self/fd/{file.fileno()}"]
+    process.replace_self(argv)
+
+
+def _build(command: Command, toolchain: HipAmdToolchain, planner: Planner, caller: _Caller) -> int:
+    chosen = command.settings
+    store = Store(chosen.cache_dir, chosen.cache_size) if chosen.cache else None
     try:
         with Scratch() as scratch:
-            return _build(invocation, chosen, toolchain, make, store, scratch, command_key, started)
+            planned = planner(command.invocation, toolchain, scratch, caller.console)
+            if isinstance(planned, int):
+                return planned
+            return _carry_out(command, toolchain, planned, store, caller)
     finally:
         if store:
             store.close()
 
 
-def say(text: str) -> None:
-    _to_stderr(os.fsencode(f"amdgpu-driver: {text}\n"))
-
-
-def _to_stderr(data: bytes) -> None:
-    sys.stderr.buffer.write(data)
-    sys.stderr.buffer.flush()
-
-
-def _toolchain(invocation: Invocation, chosen: Settings) -> HipAmdToolchain:
-    uses_device = invocation.compiles_hip and not invocation.is_probe
-    request = ToolchainRequest(
-        clang=invocation.compiler,
-        rocm_path=invocation.last("--rocm-path"),
-        hip_path=invocation.last("--hip-path"),
-        device_lib_paths=tuple(invocation.values("--rocm-device-lib-path")),
-        needs_headers=uses_device and not invocation.has("-nogpuinc", "-nostdinc"),
-        needs_device_libraries=uses_device and not invocation.has("-nogpulib", "--hip-device-lib"),
-    )
-    toolchain = find_toolchain(chosen, request)
-    if toolchain.link_problem and clang_command.links_hip(invocation):
-        raise DriverError(toolchain.link_problem)
-    return toolchain
-
-
-def _build(
-    invocation: Invocation,
-    chosen: Settings,
-    toolchain: HipAmdToolchain,
-    make: Jobserver | None,
-    store: Store | None,
-    scratch: str,
-    command_key: str,
-    started: int,
+def _carry_out(
+    command: Command, toolchain: HipAmdToolchain, planned: Planned, store: Store | None, caller: _Caller
 ) -> int:
-    from amdgpu_driver.planning import listing, planner
+    from amdgpu_driver.pipeline import repeat, report
+    from amdgpu_driver.pipeline import run as pipeline
 
-    # clang lists its jobs while we import what runs them.
-    asking = listing.Question(clang_command.for_listing(invocation, toolchain), scratch)
-    try:
-        from amdgpu_driver.pipeline import repeat, report
-        from amdgpu_driver.pipeline import run as pipeline
-    finally:
-        listed = asking.answer()
-    prints_plan, verbose = invocation.has("-###"), invocation.has("-v")
-    opening = os.fsencode(listed.banner * (prints_plan or verbose) + listed.messages)
-    _to_stderr(opening)
-    if listed.status:
-        for target in invocation.targets:
-            if re.search(
-                rf"(?:invalid target ID '|architecture: '?){re.escape(target)}(?!\w)", listed.messages
-            ):
-                raise DriverError(selection.unknown_target_message(target))
-        if not listed.messages:
-            _to_stderr(os.fsencode(listed.banner))
-        return max(listed.status, 1)
-    plan = planner.plan(invocation, toolchain, listed.commands, scratch, os.getcwd())
-    if prints_plan:
-        _to_stderr(os.fsencode("".join(listing.show(job.argv, quote_all=True) for job in plan.jobs)))
+    invocation, plan, console = command.invocation, planned.plan, caller.console
+    if invocation.has("-###"):
+        console.write(report.jobs(plan))
         return 0
-
-    stdin = sys.stdin.buffer.read() if any(job.source == "-" for job in plan.jobs) else b""
-    resources = pipeline.Resources(chosen.jobs, make, store)
+    stdin = caller.stdin or b""
+    if caller.stdin is None and any(job.source == "-" for job in plan.jobs):
+        stdin = sys.stdin.buffer.read()
+    resources = pipeline.Resources(command.settings.jobs, caller.make, store)
     finished = pipeline.run(plan, toolchain, resources, stdin)
-    messages = report.messages(finished.results, verbose=verbose)
-    _to_stderr(messages)
+    verbose = invocation.has("-v")
+    console.write(report.messages(finished.results, verbose=verbose))
+    for hint in report.hints(finished.results, lacks_device_link=command.lacks_device_link):
+        console.say(f"note: {hint}")
     if invocation.explain:
         trouble = [store.trouble] if store else ["nothing is reused: the cache is turned off"]
         for note in filter(None, [*trouble, *report.explanation(finished.notes)]):
-            say(note)
+            console.say(note)
     if invocation.trace:
         from amdgpu_driver.execution import trace
 
@@ -123,11 +150,19 @@ def _build(
     if finished.succeeded and invocation.verify:
         from amdgpu_driver.pipeline import verify
 
-        say(verify.verify(plan, toolchain, resources, invocation.words, stdin))
-    elif finished.succeeded and store and not (invocation.explain or invocation.trace or verbose):
+        console.say(verify.verify(plan, toolchain, resources, invocation.words, stdin))
+    is_plain = not (invocation.verify or invocation.explain or invocation.trace or verbose)
+    if finished.succeeded and store and caller.command_key and is_plain:
         store.count(f"{command_cache.STAGE} misses")
-        consulted = [*chosen.consulted, *toolchain.consulted]
+        consulted = [*command.settings.consulted, *toolchain.consulted]
         repeat.record(
-            command_key, invocation, plan, finished, opening + messages, consulted, listed.banner, started
+            caller.command_key,
+            invocation,
+            plan,
+            finished,
+            console.messages,
+            consulted,
+            planned.banner,
+            caller.started,
         )
     return report.exit_status(finished.results)

@@ -3,14 +3,19 @@
 import itertools
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from amdgpu_driver.execution import diagnostics
 from amdgpu_driver.pipeline.context import Note, Result
 from amdgpu_driver.planning import listing
-from amdgpu_driver.planning.jobs import Kind
+from amdgpu_driver.planning.jobs import Kind, Plan
 
 _TOOL_NAMES = {Kind.LINK: "linker", Kind.DEVICE_LINK: "amdgcn-link"}
+
+
+def jobs(plan: Plan) -> bytes:
+    """What -### prints."""
+    return os.fsencode("".join(listing.show(job.argv, quote_all=True) for job in plan.jobs))
 
 
 def messages(results: Sequence[Result], *, verbose: bool) -> bytes:
@@ -26,6 +31,18 @@ def messages(results: Sequence[Result], *, verbose: bool) -> bytes:
             diagnostics.merge((r.job.target, r.outcome.stderr) for r in own) for _, own in by_source
         )
     return text + b"".join(_failure(result) for result in results if result.outcome.status)
+
+
+def hints(results: Sequence[Result], *, lacks_device_link: bool) -> Iterator[str]:
+    """The cure for a failure whose own message names only a symptom."""
+    said = b"".join(result.outcome.stderr for result in results if result.outcome.status)
+    if lacks_device_link and (b"__hip_fatbin" in said or b"__hip_gpubin_handle" in said):
+        yield "some inputs were compiled with -fgpu-rdc, so link with -fgpu-rdc --hip-link too"
+    if b"'cmath' file not found" in said or b"standard C++ header 'cmath'" in said:
+        yield (
+            "clang takes its C++ headers from the newest GCC, which may lack them. "
+            "`amdgpu-driver doctor` names that folder and the package to install"
+        )
 
 
 def explanation(notes: Sequence[Note]) -> list[str]:

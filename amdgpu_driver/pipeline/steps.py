@@ -1,12 +1,15 @@
 """Runs the jobs that are not passes: links, translation, bundling, and whatever else clang listed."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 
 from amdgpu_driver import __version__, atomic
 from amdgpu_driver.formats import bundler_job
+from amdgpu_driver.options import response_files
 from amdgpu_driver.pipeline import spirv
-from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result, read_file
+from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result, read_file, write_file
+from amdgpu_driver.planning import planner
 from amdgpu_driver.planning.jobs import Job, Kind
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse import ledger, tools
@@ -31,11 +34,41 @@ def run(context: Context, index: int) -> Result:
 
     def as_it_stands() -> Outcome:
         runner = context.runner(index, FRONT if job.kind is Kind.COMPILE else BACK)
-        return runner(job.argv, job.kind.value, context.stdin if job.source == "-" else b"")
+        return runner(
+            _within_limits(context, index), job.kind.value, context.stdin if job.source == "-" else b""
+        )
 
+    for path, text in job.generated:
+        write_file(path, os.fsencode(text))
+    if job.kind is Kind.DEVICE_LINK:
+        return _device_link(context, index, as_it_stands)
     if _only_links_bitcode(context, job):
         return _cached(context, index, job.argv[:1], (), job.argv[3:], as_it_stands)
     return Result(job, as_it_stands())
+
+
+def _within_limits(context: Context, index: int) -> Sequence[str]:
+    """A link of thousands of objects is too long for the kernel."""
+    job = context.plan.jobs[index]
+    if job.kind not in (Kind.LINK, Kind.DEVICE_LINK) or not response_files.is_needed(job.argv):
+        return job.argv
+    kept = 3 if job.argv[1] == "-flavor" else 1  # lld looks for its flavor before it reads any file
+    path = os.path.join(context.plan.scratch, f"{index}.rsp")
+    write_file(path, response_files.join(job.argv[kept:]))
+    return [*job.argv[:kept], f"@{path}"]
+
+
+def _device_link(context: Context, index: int, work: Callable[[], Outcome]) -> Result:
+    """With -fgpu-rdc this is where code is generated. It is keyed on the bitcode, not on the objects."""
+    job = context.plan.jobs[index]
+    is_intermediate = context.plan.is_intermediate
+    words = [word for word in job.argv[1:] if word not in ("-o", *job.outputs)]
+    for word in words:
+        if not is_intermediate(word) and not re.fullmatch(planner.PLAIN_LINK_WORD, word):
+            context.note(index, f"not cached: {word} may name a file that it reads or writes")
+            return Result(job, work())
+    flags = ["input" if is_intermediate(word) else word for word in words]
+    return _cached(context, index, job.argv[:1], flags, list(filter(is_intermediate, words)), work)
 
 
 def _only_links_bitcode(context: Context, job: Job) -> bool:

@@ -5,24 +5,24 @@ import sys
 
 from amdgpu_driver.options import arguments
 from amdgpu_driver.options.invocation import Invocation
-from amdgpu_driver.planning import wave_size
+from amdgpu_driver.planning import fat_binary_wrapper, wave_size
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 
 def reason_for_clang_whole(invocation: Invocation) -> str | None:
     """Why this command is clang's alone, or None when there is offload work to plan."""
-    if invocation.is_probe or not invocation.compiles_hip:
+    if invocation.is_probe or not (invocation.compiles_hip or invocation.links_device_code):
         return "it compiles no HIP"
-    if invocation.links and invocation.is_on("-fgpu-rdc", "-fno-gpu-rdc"):
-        return "it links relocatable device code"
-    flag = invocation.word_starting_with(arguments.table()["clang_whole_prefixes"])
-    if flag == "--offload-new-driver" and not invocation.is_on(flag, "--no-offload-new-driver"):
-        return None
+    prefixes = arguments.table()["clang_whole_prefixes"]
+    if not invocation.is_on("--offload-new-driver", "--no-offload-new-driver"):
+        prefixes = [prefix for prefix in prefixes if prefix != "--offload-new-driver"]
+    flag = invocation.word_starting_with(prefixes)
     return f"only clang's own driver can honour {flag}" if flag else None
 
 
 def links_hip(invocation: Invocation) -> bool:
-    return invocation.links and (invocation.compiles_hip or invocation.has("--hip-link"))
+    names_runtime = not set(invocation.values("-l")).isdisjoint(arguments.table()["runtime_libraries"])
+    return invocation.links and (invocation.compiles_hip or invocation.has("--hip-link") or names_runtime)
 
 
 def for_listing(invocation: Invocation, toolchain: HipAmdToolchain) -> list[str]:
@@ -33,7 +33,8 @@ def for_listing(invocation: Invocation, toolchain: HipAmdToolchain) -> list[str]
             display.append("-fcolor-diagnostics")
         if os.environ.get("COLUMNS", "").isdecimal():
             display.append(f"-fmessage-length={os.environ['COLUMNS']}")
-    return _command(invocation, toolchain, [*display, "--no-offload-new-driver"])
+    wrapper = [fat_binary_wrapper.FLAG] * invocation.links_device_code
+    return _command(invocation, toolchain, [*display, *wrapper, "--no-offload-new-driver"])
 
 
 def for_clang_whole(invocation: Invocation, toolchain: HipAmdToolchain) -> list[str]:
@@ -41,14 +42,32 @@ def for_clang_whole(invocation: Invocation, toolchain: HipAmdToolchain) -> list[
     return _command(invocation, toolchain, ours)
 
 
+def as_typed(invocation: Invocation, compiler: str) -> list[str]:
+    """For a launcher with nothing to do."""
+    return [compiler, *_target_flags(invocation), *invocation.words]
+
+
+def _target_flags(invocation: Invocation) -> list[str]:
+    return [f"--offload-arch={target}" for target in invocation.targets]
+
+
 def _command(invocation: Invocation, toolchain: HipAmdToolchain, ours: list[str]) -> list[str]:
+    if (
+        invocation.is_hipcc
+        and toolchain.hip_include
+        and not all(s.language == "hip" for s in invocation.inputs)
+    ):
+        ours = [*ours, "-idirafter", toolchain.hip_include]  # hipcc offers HIP's headers to C and C++ too
+    if invocation.is_hipcc and not invocation.compiles_hip:
+        ours = [*ours, *_target_flags(invocation)]  # projects give hipcc one set of flags for every file
+        invocation = invocation._replace(targets=())
     # Build systems probe with -Werror, so a flag that we add must never be reported as unused.
     quiet = ["--start-no-unused-arguments", *ours, "--end-no-unused-arguments"] if ours else []
     return [
         toolchain.clang,
         *toolchain.clang_flags,
         *quiet,
-        *(f"--offload-arch={target}" for target in invocation.targets),
+        *_target_flags(invocation),
         *invocation.words,
         *(toolchain.link_flags if links_hip(invocation) else ()),
     ]

@@ -23,6 +23,7 @@ class Job(NamedTuple):
     needs: tuple[int, ...] = ()  # the earlier jobs whose outputs it reads
     source: str = ""  # the user's file, in a job that reads it
     depfile: str = ""  # this job's private dependency file
+    generated: tuple[tuple[str, str], ...] = ()  # the paths and texts of files to write before it runs
 
 
 class DependencyFile(NamedTuple):

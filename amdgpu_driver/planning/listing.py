@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from amdgpu_driver import process
 from amdgpu_driver.options import response_files
+from amdgpu_driver.planning import fat_binary_wrapper
 
 _WORD = r' "((?:[^"\\]|\\.)*+)"'
 _JOB = re.compile(rf"(?ms)^(?:(?:{_WORD})++| \(in-process\))\n")
 _MESSAGE = re.compile(
     r"(?m)^(?:\x1b\[[0-9;]*m)*[^ :\n]+: (?:\x1b\[[0-9;]*m)*(?:error|warning|note|remark): .*\n"
 )
-_LONGEST_COMMAND = 100_000  # well below what the kernel allows
 
 
 class Listing(NamedTuple):
@@ -21,6 +21,7 @@ class Listing(NamedTuple):
     messages: str  # the driver's own warnings and errors
     banner: str  # everything else: the version, and with -v what was found where
     status: int
+    wrapper: str = ""  # see fat_binary_wrapper
 
 
 class Question:
@@ -29,7 +30,7 @@ class Question:
     def __init__(self, command: Sequence[str], scratch: str) -> None:
         """`command` starts with clang. Temporary files are named inside `scratch`."""
         argv = [command[0], "-###", *command[1:]]
-        if sum(map(len, argv)) > _LONGEST_COMMAND:
+        if response_files.is_needed(argv):
             path = os.path.join(scratch, "arguments.rsp")
             with open(path, "wb") as file:
                 file.write(response_files.join(argv[1:]))
@@ -42,10 +43,12 @@ class Question:
 
 
 def read(text: str, status: int) -> Listing:
+    wrapper = "".join(re.findall(fat_binary_wrapper.PATTERN, text)) if "HIP Object Generator" in text else ""
+    text = text.replace(wrapper, "") if wrapper else text
     commands = (tuple(map(_unescape, re.findall(f"(?s){_WORD}", job[0]))) for job in _JOB.finditer(text))
     rest = _JOB.sub("", text)
     messages = "".join(_MESSAGE.findall(rest))
-    return Listing(tuple(filter(None, commands)), messages, _MESSAGE.sub("", rest), status)
+    return Listing(tuple(filter(None, commands)), messages, _MESSAGE.sub("", rest), status, wrapper)
 
 
 def show(argv: Sequence[str], *, quote_all: bool) -> str:

@@ -4,21 +4,33 @@ import os
 from collections.abc import Iterator, Sequence
 
 from amdgpu_driver.options.invocation import Invocation
-from amdgpu_driver.planning import cuid, wave_size
+from amdgpu_driver.planning import cuid, fat_binary_wrapper, wave_size
 from amdgpu_driver.planning.jobs import HOST, DependencyFile, Job, Kind, Plan
 from amdgpu_driver.targets.processors import SPIRV
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 Command = Sequence[str]
 
+# The words of a device link that name no file and write no second output.
+PLAIN_LINK_WORD = (
+    r"-flavor|gnu|-m|elf64_amdgpu|--no-undefined|-shared|--(?:no-)?whole-archive|--lto-[\w-]+(?:=\d+)?"
+    r"|-plugin-opt=(?!.*(?:save-temps|remark|print|dump|stats|time))[\w=+,-]+"
+)
+
 
 def plan(
-    invocation: Invocation, toolchain: HipAmdToolchain, commands: Sequence[Command], scratch: str, folder: str
+    invocation: Invocation,
+    toolchain: HipAmdToolchain,
+    commands: Sequence[Command],
+    scratch: str,
+    folder: str,
+    wrapper: str = "",
 ) -> Plan:
-    """`folder` is the current folder."""
+    """`folder` is the current folder, and `wrapper` the listing's."""
     sources = {source.path for source in invocation.inputs}
     # clang bundles the passes' dependency files, most of which nothing writes. We merge them instead.
     jobs = [_job(command, sources, toolchain) for command in commands if "-type=d" not in command[1:2]]
+    jobs = [_with_wrapper(job, wrapper) for job in _without_lone_bitcode_links(jobs)]
     if cuid.is_ours_to_choose(invocation):
         jobs = _with_our_cuids(jobs, invocation, folder)
     jobs, dependency_files = _with_private_depfiles(jobs, invocation, scratch)
@@ -37,7 +49,7 @@ def _job(command: Command, sources: set[str], toolchain: HipAmdToolchain) -> Job
         bundled = tuple(word.removeprefix("-output=") for word in argv if word.startswith("-output="))
         return Job(Kind.BUNDLE, argv, "", bundled)
     if "llvm-spirv" in tool or "-triple=spirv64-amd-amdhsa" in argv:
-        module = next(word for word in argv if word.endswith(".bc"))
+        module = argv[argv.index("-o") - 1]
         return Job(
             Kind.SPIRV, (toolchain.spirv_translator or "llvm-spirv-backend", module, *outputs), SPIRV, outputs
         )
@@ -78,14 +90,42 @@ def _target_id(processor: str, features: Sequence[str]) -> str:
     return ":".join([processor, *(name + sign for name, sign in sorted(settings.items()))])
 
 
+def _without_lone_bitcode_links(jobs: Sequence[Job]) -> Iterator[Job]:
+    """Before SPIR-V translation clang runs llvm-link even on one module, and some toolchains lack it."""
+    lone = ""
+    for job, following in zip(jobs, [*jobs[1:], None], strict=False):
+        is_lone = "llvm-link" in os.path.basename(job.argv[0]) and len(job.argv) == 4
+        if is_lone and following and following.kind is Kind.SPIRV and following.argv[1:2] == job.outputs:
+            (lone,) = set(job.argv[1:]) - {"-o", *job.outputs}
+        else:
+            yield job._replace(argv=(job.argv[0], lone, *job.argv[2:])) if lone else job
+            lone = ""
+
+
+def _with_wrapper(job: Job, wrapper: str) -> Job:
+    if job.kind is not Kind.TOOL:
+        return job
+    paths = [word for word in job.argv if wrapper and word.endswith(fat_binary_wrapper.SUFFIX)]
+    return job._replace(generated=tuple((path, wrapper) for path in paths))
+
+
 def _with_our_cuids(jobs: Sequence[Job], invocation: Invocation, folder: str) -> list[Job]:
     ours = {
-        word: "-cuid=" + cuid.default(invocation, job.source, folder)
+        word.removeprefix("-cuid="): cuid.default(invocation, job.source, folder)
         for job in jobs
         for word in job.argv
         if job.source and word.startswith("-cuid=")
     }
-    return [job._replace(argv=tuple(ours.get(word, word) for word in job.argv)) for job in jobs]
+    flags = {f"-cuid={old}": f"-cuid={new}" for old, new in ours.items()}
+    return [
+        job._replace(
+            argv=tuple(flags.get(word, word) for word in job.argv),
+            generated=tuple(
+                (path, fat_binary_wrapper.with_cuids(text, ours)) for path, text in job.generated
+            ),
+        )
+        for job in jobs
+    ]
 
 
 def _with_private_depfiles(
@@ -130,7 +170,7 @@ def _with_needs(jobs: Sequence[Job]) -> Iterator[Job]:
     for index, job in enumerate(jobs):
         named = {word.partition("=")[2] if word.startswith("-") else word for word in job.argv[1:]}
         needs = {writers[path] for path in (*named, *job.outputs) if path in writers}
-        if job.kind in (Kind.LINK, Kind.TOOL) and not needs:
+        if job.kind in (Kind.LINK, Kind.TOOL) and (job.generated or not needs):
             needs = set(range(index))  # its inputs may be named in a script or a response file
         yield job._replace(needs=tuple(sorted(needs)))
         writers.update((path, index) for path in job.outputs if path != os.devnull)

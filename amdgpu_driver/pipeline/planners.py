@@ -1,0 +1,66 @@
+"""Chooses what makes a command's Plan. A new kind of input adds a planner, and a line to `choose`."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from amdgpu_driver.errors import DriverError
+from amdgpu_driver.options.invocation import Invocation
+from amdgpu_driver.pipeline.console import Console
+from amdgpu_driver.pipeline.resolution import Command
+from amdgpu_driver.planning import clang_command
+from amdgpu_driver.planning.jobs import Plan
+from amdgpu_driver.targets import selection
+from amdgpu_driver.targets.processors import SPIRV
+from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
+
+_OLDEST_CLANG = 19
+
+
+class Planned(NamedTuple):
+    plan: Plan
+    banner: str = ""  # clang's, which names the configuration files that shaped the plan
+
+
+# It is given the scratch folder. It returns an exit status where it has said why there is no plan.
+Planner = Callable[[Invocation, HipAmdToolchain, str, Console], Planned | int]
+
+
+def choose(command: Command, toolchain: HipAmdToolchain) -> Planner | str:
+    """The planner, or why clang runs this command whole."""
+    if toolchain.clang_major < _OLDEST_CLANG:
+        return f"clang {toolchain.clang_major} is older than any that this driver plans for"
+    if command.lacks_device_link and not command.invocation.has("--offload-new-driver"):
+        return from_clangs_listing  # so that we see the linker's complaint, and can name the cure
+    return clang_command.reason_for_clang_whole(command.invocation) or from_clangs_listing
+
+
+def from_clangs_listing(
+    invocation: Invocation, toolchain: HipAmdToolchain, scratch: str, console: Console
+) -> Planned | int:
+    from amdgpu_driver.planning import fat_binary_wrapper, listing, planner
+
+    if toolchain.clang_major < 20 and SPIRV in invocation.targets and len(invocation.targets) > 1:
+        raise DriverError(
+            f"clang {toolchain.clang_major} cannot build {SPIRV} together with other targets: "
+            "build it alone, or use clang 20 or newer"
+        )
+    # clang lists its jobs while we import what runs them.
+    asking = listing.Question(clang_command.for_listing(invocation, toolchain), scratch)
+    try:
+        import amdgpu_driver.pipeline.run  # noqa: F401
+    finally:
+        listed = asking.answer()
+    shows_banner = invocation.has("-###", "-v") or (listed.status and not listed.messages)
+    wrapper = listed.wrapper * invocation.has(fat_binary_wrapper.FLAG)
+    console.write(os.fsencode((listed.banner if shows_banner else "") + listed.messages + wrapper))
+    if listed.status:
+        for target in invocation.targets:
+            if re.search(
+                rf"(?:invalid target ID '|architecture: '?){re.escape(target)}(?!\w)", listed.messages
+            ):
+                raise DriverError(selection.unknown_target_message(target))
+        return max(listed.status, 1)
+    plan = planner.plan(invocation, toolchain, listed.commands, scratch, os.getcwd(), listed.wrapper)
+    return Planned(plan, listed.banner)
