@@ -50,6 +50,7 @@ class Executor:
         priority: tuple[int, int] = (0, 0),
         stdin: bytes = b"",
         environment: Mapping[str, str] | None = None,
+        time_limit: float | None = None,
     ) -> Outcome:
         with self._changed:
             ticket = (priority, next(self._tickets))
@@ -65,7 +66,12 @@ class Executor:
                 self._waiting.remove(ticket)
                 heapq.heapify(self._waiting)
                 self._rebalance()
+        if time_limit:
+            timer = threading.Timer(time_limit, self._kill, [child])
+            timer.start()
         child.wait_until_ended()
+        if time_limit:
+            timer.cancel()
         with self._changed:
             self._running.remove(child)
             self._rebalance()
@@ -86,6 +92,11 @@ class Executor:
                 for child in self._running:
                     os.kill(child.pid, number)
                 self._changed.wait_for(lambda: not self._running, _SECONDS_TO_STOP)
+
+    def _kill(self, child: Child) -> None:
+        with self._changed:
+            if child in self._running:
+                os.kill(child.pid, signal.SIGKILL)
 
     def _has_room(self) -> bool:
         running = len(self._running)

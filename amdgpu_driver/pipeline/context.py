@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution.executor import Executor
@@ -10,6 +10,9 @@ from amdgpu_driver.planning.jobs import Job, Plan
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
+
+if TYPE_CHECKING:
+    from amdgpu_driver.pipeline.remote import Servers
 
 SHORTCUTS = ("pch", "cache", "split", "share")
 
@@ -30,6 +33,13 @@ class Result(NamedTuple):
     evidence: tuple[str, ...] | None = None
 
 
+class JobFailed(Exception):
+    """A job failed in just the way that it does under clang."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+
 class Context(NamedTuple):
     plan: Plan
     toolchain: HipAmdToolchain
@@ -38,6 +48,7 @@ class Context(NamedTuple):
     shortcuts: frozenset[str]
     stdin: bytes
     notes: list["Note"]
+    servers: "Servers | None" = None
 
     def note(self, index: int, text: str, *, for_all_targets: bool = False) -> None:
         job = self.plan.jobs[index]
@@ -64,11 +75,14 @@ class Runner(NamedTuple):
     executor: Executor
     priority: tuple[int, int]
     job: Job
+    time_limit: float | None = None  # seconds after which a process is killed
 
     def __call__(self, argv: Sequence[str], label: str, stdin: bytes = b"") -> Outcome:
         name = " ".join(filter(None, (label, self.job.target, os.path.basename(self.job.source))))
         is_tuned = "-cc1" in argv[1:2] and _MALLOC.keys().isdisjoint(os.environ)
-        return self.executor.run(argv, name, self.priority, stdin, _MALLOC if is_tuned else None)
+        return self.executor.run(
+            argv, name, self.priority, stdin, _MALLOC if is_tuned else None, self.time_limit
+        )
 
 
 def enabled_shortcuts() -> frozenset[str]:

@@ -29,7 +29,8 @@ class Pass(NamedTuple):
     link_index: int | None
     link: Job | None
     no_header: str  # why it cannot use a precompiled header; empty when it can
-    no_split: str  # why its front end cannot run apart from its back end; empty when it can
+    no_ir: str  # why its front end cannot be run by itself; empty when it can
+    no_split: str  # why its back end cannot; empty when it can
 
     @property
     def link_flags(self) -> list[str]:
@@ -68,7 +69,8 @@ def find(plan: Plan, index: int) -> Pass | str:
     if keeps_command_line:
         return "its output holds its own command line"
     link = None if link_index is None else plan.jobs[link_index]
-    return Pass(index, job, command, link_index, link, whole, whole or _obstacle_to_split(job, command))
+    no_ir = whole or _obstacle_to_ir(job, command)
+    return Pass(index, job, command, link_index, link, whole, no_ir, no_ir or _lost_in_split(command))
 
 
 def _is_plain_link(link: Job, compile_job: Job) -> bool:
@@ -80,11 +82,17 @@ def _is_plain_link(link: Job, compile_job: Job) -> bool:
     )
 
 
-def _obstacle_to_split(job: Job, command: Cc1) -> str:
+def _obstacle_to_ir(job: Job, command: Cc1) -> str:
     if job.target in (HOST, SPIRV):
         return "only passes for a gfx target are split"
     if command.action not in ("-emit-obj", "-fsyntax-only"):
         return "a separate back end would name the values in its output differently"
+    return ""
+
+
+def _lost_in_split(command: Cc1) -> str:
+    if command.action == "-fsyntax-only":
+        return ""
     for flag in command.having("fused"):
         return f"a separate back end would lose {flag.words[0]}"
     for flag in command.having("library"):

@@ -17,6 +17,7 @@ from amdgpu_driver.reuse import checkout, evidence
 from amdgpu_driver.reuse.facts import Checker
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import Store
+from amdgpu_driver.settings import Settings
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 
@@ -24,6 +25,7 @@ class Resources(NamedTuple):
     job_limit: int | None = None  # None means one job for each CPU
     make: jobserver.Jobserver | None = None
     store: Store | None = None  # None means the plain way throughout
+    settings: Settings | None = None  # for the servers that they name
 
 
 class Finished(NamedTuple):
@@ -43,6 +45,10 @@ def run(plan: Plan, toolchain: HipAmdToolchain, resources: Resources, stdin: byt
     found = _passes(context) if resources.store else []
     if resources.store:
         context = context._replace(session=_session(resources.store, context, found))
+    if resources.store and (chosen := resources.settings) and (chosen.shared_cache or chosen.cluster):
+        from amdgpu_driver.pipeline.remote import Servers
+
+        context = context._replace(servers=Servers(resources.store, chosen))
     schedule = Schedule(context, found)
     results: list[Result] = []
     is_whole = False
@@ -54,7 +60,11 @@ def run(plan: Plan, toolchain: HipAmdToolchain, resources: Resources, stdin: byt
         if not any(result.outcome.status for result in results):
             _write_dependency_files(plan.dependency_files)
             is_whole = True
+            if context.servers:
+                context.servers.finish(context)
     finally:
+        if context.servers:
+            context.servers.close()
         schedule.stop()
         if not is_whole:
             _remove_unfinished(plan, finished=sum(not result.outcome.status for result in results))

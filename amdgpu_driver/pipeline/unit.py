@@ -1,47 +1,56 @@
 """Compiles the passes of one source with every shortcut that is safe, and falls back where one is not."""
 
+import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from amdgpu_driver import atomic
-from amdgpu_driver.execution import diagnostics
-from amdgpu_driver.formats import bitcode, depfile, host_object
+from amdgpu_driver.formats import depfile, host_object
 from amdgpu_driver.formats.reading import FormatError
-from amdgpu_driver.once import Memo, Once
-from amdgpu_driver.pipeline import back_end, front_end
-from amdgpu_driver.pipeline.context import Context, Result, read_file, write_file
+from amdgpu_driver.once import Memo
+from amdgpu_driver.pipeline import back_end, back_end_warnings, front_end
+from amdgpu_driver.pipeline.context import Context, JobFailed, Result, read_file, write_file
 from amdgpu_driver.pipeline.front_end import Reading
 from amdgpu_driver.pipeline.passes import Pass
-from amdgpu_driver.planning.cc1 import Cc1, Flag
+from amdgpu_driver.pipeline.shared_ir import SharedIr
+from amdgpu_driver.planning.cc1 import Flag
 from amdgpu_driver.planning.jobs import HOST
 from amdgpu_driver.process import Outcome
-from amdgpu_driver.reuse import ledger, pass_cache, search_path
-from amdgpu_driver.reuse.evidence import ChangedMeanwhile, Unkeyable
+from amdgpu_driver.reuse import ledger, pass_cache, remote_passes, search_path
+from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.pass_cache import Product, Query
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import key_of
 
-if TYPE_CHECKING:
-    from amdgpu_driver.reuse.sharing.groups import Member
+# When a fused job is worth a second front end, whose IR then serves as its key.
+_SECONDS_OF_A_HEAVY_JOB = 1.0
+_MOST_FRONT_END_SHARE = 0.35
+_SECONDS_A_TRAIT_LASTS = 86400  # sources change, so the faster way gets another try
 
-_TO_IR = (Flag("action", ("-emit-llvm-bc",)), Flag("code", ("-emit-llvm-uselists", "-disable-llvm-passes")))
 
+class _Trait:
+    """Something learnt about a source that steers which exact way is taken, now and next time."""
 
-class _Failed(Exception):
-    """A job failed in just the way that it does under clang."""
+    def __init__(self, session: Session, name: str, unit_pass: Pass) -> None:
+        self._store = session.store
+        self._key = key_of(name, unit_pass.job.source, *unit_pass.command.values("-cuid"))
+        learnt = self._store.get(self._key)
+        self._is_stored = time.time() - int(learnt[0] if learnt else 0) < _SECONDS_A_TRAIT_LASTS
+        self.holds = self._is_stored
 
-    def __init__(self, result: Result) -> None:
-        self.result = result
+    def learn(self) -> None:
+        if not self._is_stored:
+            self._store.put(self._key, [b"%d" % time.time()])
+        self.holds = self._is_stored = True
 
 
 class Unit:
     def __init__(self, context: Context, session: Session, passes: Sequence[Pass]) -> None:
         self._context, self._session, self._passes = context, session, passes
         self._memo = Memo()
-        self._members = Once(self._group)
-        # Once a back end has had something to say, the other targets' are likely to, next time as well.
-        self._talks_key = key_of("back end talks", passes[0].job.source, *passes[0].command.values("-cuid"))
-        self._back_end_talks = session.store.get(self._talks_key) is not None
+        self._ir = SharedIr(context, session, self._in_need_of_ir)
+        # Once one target's back end has had something to say, the others' are likely to.
+        self._talks = _Trait(session, "back end talks", passes[0])
+        self._is_heavy = _Trait(session, "back end is heavy", passes[0])
 
     def compile(self, unit_pass: Pass, wait_for_inputs: Callable[[], object]) -> Result | None:
         """Writes the pass's outputs. None means that its jobs must be run as they stand."""
@@ -52,7 +61,7 @@ class Unit:
             for flag in unit_pass.command.having("fat_binary"):
                 wait_for_inputs()
                 output = host_object.with_fat_binary(output, read_file(flag.value))
-        except _Failed as failure:
+        except JobFailed as failure:
             return failure.result
         except (Unkeyable, FormatError, OSError) as reason:
             self._context.note(unit_pass.place, f"compiled the plain way: {reason}")
@@ -76,6 +85,8 @@ class Unit:
             session = self._session
             query = pass_cache.query(session, unit_pass.command, unit_pass.job.target, unit_pass.link_flags)
             found = pass_cache.look_up(session, query)
+            if isinstance(found, str):
+                found = remote_passes.fetch(session, query) or found
             stage = "host pass" if unit_pass.job.target == HOST else "device pass"
             if isinstance(found, str):
                 session.store.count(f"{stage} misses")
@@ -88,25 +99,87 @@ class Unit:
 
         return self._memo.get(("look up", unit_pass.place), look)
 
+    def _in_need_of_ir(self) -> list[Pass]:
+        return [p for p in self._passes if not p.no_ir and not isinstance(self._look_up(p), Product)]
+
     def _make(self, unit_pass: Pass, query: Query | None) -> Product:
-        made = self._split(unit_pass) if self._is_split(unit_pass) else None
-        reading, output, messages, seconds = made or self._fused(unit_pass)
-        evidence = front_end.evidence(self._session, reading, (output, messages)) if query else ()
-        product = Product(output, messages, reading.files, evidence, seconds)
+        """Each way gives a reading whose output and outcome are those of the whole pass."""
+        shortcuts = self._context.shortcuts
+        has_ir = "split" in shortcuts and not unit_pass.no_ir and not self._talks.holds
+        made = None
+        if has_ir and not unit_pass.no_split and not shortcuts.isdisjoint(("cache", "share")):
+            made = self._split(unit_pass)
+        elif has_ir and "cache" in shortcuts:
+            made = self._fused_with_ir_as_key(unit_pass)
+        made = made or self._fused(unit_pass)
+        output, messages = made.output, made.outcome.stderr
+        evidence = front_end.evidence(self._session, made, (output, messages)) if query else ()
+        product = Product(output, messages, made.files, evidence, made.outcome.seconds)
         if query and evidence:
             pass_cache.record(self._session, query, product)
+            remote_passes.publish(self._session, query, product)
         elif query:
-            self._context.note(unit_pass.place, f"not cached: {reading.doubt}")
+            self._context.note(unit_pass.place, f"not cached: {made.doubt}")
         return product
 
-    def _is_split(self, unit_pass: Pass) -> bool:
-        shortcuts = self._context.shortcuts
-        is_useful = "split" in shortcuts and not shortcuts.isdisjoint(("cache", "share"))
-        return is_useful and not unit_pass.no_split and not self._back_end_talks
+    def _split(self, unit_pass: Pass) -> Reading | None:
+        """None when the back end's result cannot stand in for clang's."""
+        parsed = self._ir.of(unit_pass)
+        if unit_pass.command.action == "-fsyntax-only":
+            return parsed
+        key, found = self._known_code(unit_pass, parsed)
+        if found is None and not self._talks.holds:
+            quieted = back_end_warnings.with_flags_for_them(self._session, unit_pass, parsed)
+            found = back_end.run(self._context, self._session, quieted, parsed.output)
+            if found and key:
+                back_end.record(self._session, key, *found)
+        if found is None:
+            self._talks.holds = True
+            return None
+        return _followed_by(parsed, found[0], Outcome(seconds=found[1]))
 
-    def _fused(self, unit_pass: Pass) -> tuple[Reading, bytes, bytes, float]:
+    def _fused_with_ir_as_key(self, unit_pass: Pass) -> Reading:
+        """For flags that a separate back end would lose. IR and those flags still decide the code."""
+        if self._is_heavy.holds:
+            parsed = self._ir.of(unit_pass)
+            _, found = self._known_code(unit_pass, parsed)
+            if found:
+                return _followed_by(parsed, found[0], Outcome(seconds=found[1]))
+        made = self._fused(unit_pass)
+        seconds = made.outcome.seconds
+        if not self._is_heavy.holds and seconds > _SECONDS_OF_A_HEAVY_JOB:
+            first = self._ir.parse(self._in_need_of_ir()[0])
+            if first.outcome.seconds < seconds * _MOST_FRONT_END_SHARE:
+                self._is_heavy.learn()
+        if self._is_heavy.holds:
+            parsed = self._ir.of(unit_pass)
+            key = self._back_end_key(unit_pass, parsed)
+            # A message from the back end has a source location, which the key does not cover. And a
+            # source that reads the clock may have given the two front ends different IR.
+            if key and made.outcome.stderr == parsed.outcome.stderr and not made.doubt:
+                back_end.record(self._session, key, made.output, seconds)
+        return made
+
+    def _back_end_key(self, unit_pass: Pass, parsed: Reading) -> str:
+        session = self._session
+        if parsed.inputs is None or "cache" not in self._context.shortcuts:
+            return ""
+        if unit_pass.no_split and back_end_warnings.are_set_in_source(session, parsed):
+            return ""
+        return back_end.key(
+            session, back_end_warnings.with_flags_for_them(session, unit_pass, parsed), parsed.output
+        )
+
+    def _known_code(self, unit_pass: Pass, parsed: Reading) -> tuple[str, tuple[bytes, float] | None]:
+        key = self._back_end_key(unit_pass, parsed)
+        found = back_end.look_up(self._session, key) if key else None
+        if found:
+            self._context.note(unit_pass.place, "back end reused: its IR has been compiled before")
+        return key, found
+
+    def _fused(self, unit_pass: Pass) -> Reading:
         context, session, command = self._context, self._session, unit_pass.command
-        if unit_pass.link and (unit_pass.no_split or self._back_end_talks):
+        if unit_pass.link and (unit_pass.no_split or self._talks.holds):
             reason = unit_pass.no_split or "its back end prints messages, which need the source"
             context.note(unit_pass.place, f"compiled in one job: {reason}")
         if command.having("fat_binary"):
@@ -115,114 +188,20 @@ class Unit:
             stand_in = Flag("fat_binary", ("-fcuda-include-gpubinary", placeholder))
             command = command._replace(flags=(*command.without("fat_binary").flags, stand_in))
         for with_header in (True, False):
-            reading = front_end.read(context, session, unit_pass, command, with_header=with_header)
-            if reading.outcome.status:
-                raise _Failed(Result(unit_pass.job, reading.outcome))
-            linked, output = back_end.link(context, session, unit_pass, reading.output)
-            if not linked.status or not reading.known.files:
+            compiled = front_end.read(context, session, unit_pass, command, with_header=with_header)
+            if compiled.outcome.status:
+                raise JobFailed(Result(unit_pass.job, compiled.outcome))
+            linked, output = back_end.link(context, session, unit_pass, compiled.output)
+            if not linked.status or not compiled.known.files:
                 break
-        if reading.outcome.stdout or linked.stdout:
+        if compiled.outcome.stdout or linked.stdout:
             raise Unkeyable("it writes to standard output")
-        messages = reading.outcome.stderr + linked.stderr
+        made = _followed_by(compiled, output, linked)
         if linked.status and unit_pass.link:
-            raise _Failed(Result(unit_pass.link, linked._replace(stderr=messages)))
-        if self._back_end_talks and unit_pass.link and not messages:
-            session.store.drop(self._talks_key)
-        return reading, output, messages, reading.outcome.seconds + linked.seconds
-
-    def _split(self, unit_pass: Pass) -> tuple[Reading, bytes, bytes, float] | None:
-        """None when the back end's result cannot stand in for clang's."""
-        context, session, target = self._context, self._session, unit_pass.job.target
-        reading, module = self._module(unit_pass)
-        messages = diagnostics.retargeted(reading.outcome.stderr, target)
-        if unit_pass.command.action == "-fsyntax-only":
-            return reading, b"", messages, reading.outcome.seconds
-        key = (
-            back_end.key(session, unit_pass, module)
-            if reading.inputs and "cache" in context.shortcuts
-            else ""
-        )
-        found = back_end.look_up(session, key) if key else None
-        if found:
-            context.note(unit_pass.place, "back end reused: its IR has been compiled before")
-        elif not self._back_end_talks and (found := back_end.run(context, session, unit_pass, module)):
-            if key:
-                back_end.record(session, key, *found)
-        else:
-            self._back_end_talks = True
-            session.store.put(self._talks_key, [])
-            return None
-        return reading, found[0], messages, reading.outcome.seconds + found[1]
-
-    def _module(self, unit_pass: Pass) -> tuple[Reading, bytes]:
-        """This target's IR, from its group's front end where it has a group."""
-        target = unit_pass.job.target
-        if unit_pass is self._candidates()[0]:
-            # The first always leads, so it need not wait to hear whom.
-            self._members.start()
-            self._parse(unit_pass)
-        members = self._members()
-        member = members.get(target)
-        if member and member.leader != target:
-            leader = next(other for other in self._passes if other.job.target == member.leader)
-            reading = self._parse(leader)
-            try:
-                if not member.has_leaders_macros and b"expanded from" in reading.outcome.stderr:
-                    raise FormatError("its messages quote macros that may differ")
-                if not reading.output:
-                    return reading, b""
-                module = self._memo.get(("module", leader.place), lambda: bitcode.Module(reading.output))
-                return reading, module.with_attributes(members[member.leader].attributes, member.attributes)
-            except FormatError as reason:
-                self._context.note(unit_pass.place, f"needs a front end of its own after all: {reason}")
-        reading = self._parse(unit_pass)
-        if member and b"/hip/" not in reading.outcome.stderr:
-            for proof in member.proofs:
-                self._session.store.put(proof, [])
-        return reading, reading.output
-
-    def _parse(self, unit_pass: Pass) -> Reading:
-        def parse() -> Reading:
-            command: Cc1 = unit_pass.command
-            if command.action != "-fsyntax-only":
-                command = command._replace(flags=(*command.without("action", "library").flags, *_TO_IR))
-            return front_end.read(self._context, self._session, unit_pass, command, with_header=True)
-
-        reading = self._memo.get(("parse", unit_pass.place), parse)
-        if reading.outcome.status:
-            # The leader comes first in the plan, so its failure is the one that is reported.
-            raise _Failed(Result(unit_pass.job, reading.outcome))
-        return reading
-
-    def _candidates(self) -> list[Pass]:
-        """The passes that need a front end and could share one."""
-
-        def find() -> list[Pass]:
-            return [p for p in self._passes if not p.no_split and not isinstance(self._look_up(p), Product)]
-
-        return self._memo.get("candidates", find)
-
-    def _group(self) -> "dict[str, Member]":
-        context, candidates = self._context, self._candidates()
-        if len(candidates) < 2 or "share" not in context.shortcuts:
-            return {}
-        from amdgpu_driver.reuse.sharing import groups
-
-        first = candidates[0]
-        try:
-            commands = {candidate.job.target: candidate.command for candidate in candidates}
-            if context.toolchain.clang_major not in groups.CLANG_VERSIONS:
-                raise Unkeyable(f"clang {context.toolchain.clang_major} may ask about the target in new ways")
-            if len(commands) != len(candidates):
-                raise Unkeyable("the source is named twice")
-            found = groups.find(self._session, context.runner(first.place), commands)
-        except ChangedMeanwhile:
-            raise
-        except Unkeyable as reason:
-            context.note(first.place, f"no front end is shared: {reason}", for_all_targets=True)
-            return {}
-        context.note(first.place, found.describe(), for_all_targets=True)
-        return found.members
+            raise JobFailed(Result(unit_pass.link, made.outcome))
+        if self._talks.holds and unit_pass.link:
+            self._talks.learn()  # only now: an error is soon mended, and says nothing about next time
+        return made
 
     def _write_depfile(self, unit_pass: Pass, files: Sequence[str]) -> None:
         command = unit_pass.command
@@ -230,3 +209,9 @@ class Unit:
             folders = search_path.folders(command, self._session.hip_include)
             files = search_path.without_system_headers(files, folders, files[0])
         write_file(unit_pass.job.depfile, depfile.write(command.values("-MT"), files))
+
+
+def _followed_by(reading: Reading, output: bytes, later: Outcome) -> Reading:
+    first = reading.outcome
+    outcome = later._replace(stderr=first.stderr + later.stderr, seconds=first.seconds + later.seconds)
+    return reading._replace(outcome=outcome, output=output)

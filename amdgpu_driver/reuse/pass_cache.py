@@ -40,7 +40,7 @@ def query(session: Session, command: Cc1, target: str, link: Sequence[str]) -> Q
         for flag in command.without("output", "dependency").flags
         if flag.name not in _FOLDER_FLAGS[command.has_debug_info :]
     ]
-    source = _portable(command.source, session.root)
+    source = portable(command.source, session.root)
     cuid = command.values("-cuid")
     contents = {**contents_of(session, command, link), source: session.recorder.file(command.source).digest}
     return Query(
@@ -67,16 +67,16 @@ def look_up(session: Session, wanted: Query) -> Product | str:
         if not reason:
             listed, data = session.store.get_blob(files.decode()), session.store.get_blob(output.decode())
             if listed is not None and data is not None:
-                paths = tuple(_local(path, session.root) for path in split_words(listed))
+                paths = tuple(local(path, session.root) for path in split_words(listed))
                 return Product(data, messages, paths, tuple(split_words(evidence)), float(seconds))
             reason = "its output has been evicted or damaged"
-        reasons.append(_local(reason, session.root))
+        reasons.append(local(reason, session.root))
     return reasons[0] if reasons else "it is not in the cache"
 
 
 def record(session: Session, wanted: Query, product: Product) -> None:
     store = session.store
-    files = store.put_blob(join_words([_portable(path, session.root) for path in product.files]))
+    files = store.put_blob(join_words([portable(path, session.root) for path in product.files]))
     key_fields = [join_words(wanted.flags), join_words(wanted.contents), join_words(product.evidence)]
     results = [
         files.encode(),
@@ -105,16 +105,16 @@ def _portable_flag(flag: Flag, root: str) -> str:
     if flag.role == "fat_binary":
         return flag.name
     if flag.role in ("search", "include"):
-        return f"{flag.name}\x1f{_portable(flag.value, root)}"
+        return f"{flag.name}\x1f{portable(flag.value, root)}"
     if flag.role == "prefix_map" or flag.name in _FOLDER_FLAGS:
         old, equals, new = flag.value.partition("=")
-        return f"{flag.name}={_portable(old, root)}{equals}{new}"
+        return f"{flag.name}={portable(old, root)}{equals}{new}"
     return "\x1f".join(flag.words)
 
 
-def _portable(path: str, root: str) -> str:
+def portable(path: str, root: str) -> str:
     return os.fsdecode(ROOT) + path[len(root) :] if root and f"{path}/".startswith(f"{root}/") else path
 
 
-def _local(text: str, root: str) -> str:
+def local(text: str, root: str) -> str:
     return text.replace(os.fsdecode(ROOT), root)

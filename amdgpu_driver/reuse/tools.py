@@ -13,8 +13,9 @@ from amdgpu_driver.reuse.store import join_words, key_of, split_words
 
 # Variables that change which libraries are loaded, or what lld writes.
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LLD_VERSION", "LLD_REPRODUCE")
-# The C library is each machine's own, and no part of what a compiler writes.
-_SYSTEM_LIBRARY = r"(ld-linux.*|lib(c|m|dl|rt|pthread))\.so\.\d"
+# The C library is each machine's own, and conda writes its folder into libxml2, which LLVM needs only for
+# Windows manifests. Neither has a part in what a compiler writes.
+_SYSTEM_LIBRARY = r"(ld-linux.*|lib(c|m|dl|rt|pthread|xml2))\.so\.\d+"
 
 
 class Tool(NamedTuple):

@@ -27,6 +27,7 @@ class Member(NamedTuple):
     has_leaders_macros: bool
     # What its own front end, run without complaint, proves: that its branches of HIP's headers compile.
     proofs: tuple[str, ...]
+    leads_only_to_prove: bool = False
 
 
 class Groups(NamedTuple):
@@ -91,7 +92,9 @@ def _sort(
             )
         has_same_macros = not found.touched or found.views[leader] is found.views[index]
         own = tuple(proofs[index] & unproven)
-        groups.members[target] = Member(targets[leader], known[target].attributes, has_same_macros, own)
+        groups.members[target] = Member(
+            targets[leader], known[target].attributes, has_same_macros, own, leader == index and bool(alike)
+        )
 
 
 def _differences(session: Session, found: survey.Survey) -> Iterator[tuple[str, Classes]]:
