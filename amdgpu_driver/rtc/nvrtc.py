@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from amdgpu_driver.rtc import lowering
 from amdgpu_driver.rtc.program import CompileError
 
 
@@ -57,7 +58,7 @@ def compile(
         library.nvrtcCreateProgram(ctypes.byref(program), source, name.encode(), len(headers), texts, names)
     )
     try:
-        addresses = [f"&{each.strip().removeprefix('&')}".encode() for each in name_expressions]
+        addresses = [lowering.address(each).encode() for each in name_expressions]
         for address in addresses:
             check(library.nvrtcAddNameExpression(program, address))
         status = library.nvrtcCompileProgram(program, len(flags), _array([os.fsencode(f) for f in flags]))

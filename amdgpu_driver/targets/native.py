@@ -46,7 +46,7 @@ def builds_for_nvidia(targets: Sequence[str]) -> bool:
 
 
 def local_devices(root: str = KFD_TOPOLOGY) -> list[Device]:
-    """The GPUs of one make, since one program cannot use both: HIP_PLATFORM's, else AMD's if there are any."""
+    """The GPUs of one make, as no program can use both: HIP_PLATFORM's, else AMD's if there are any."""
     named = named_platform()
     found = amd_devices(root) if named != NVIDIA else []
     return found if found or named == AMD else nvidia_devices()

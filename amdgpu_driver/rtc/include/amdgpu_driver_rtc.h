@@ -5,8 +5,17 @@
 #if defined(__CUDACC_RTC__)
 #define __HIP_PLATFORM_NVIDIA__ 1
 #define __HIP_DEVICE_COMPILE__ 1
+#ifndef INFINITY
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+#endif
 #elif defined(__HIPCC_RTC__)
 #include <hiprtc_runtime.h>
+#if defined(NDEBUG) && !defined(assert)
+#define assert(condition) ((void)0)
+#elif !defined(assert)
+#define assert(condition) ((condition) ? (void)0 : __builtin_trap())
+#endif
 #else
 #include <hip/hip_runtime.h>
 #include <hip/hip_fp16.h>

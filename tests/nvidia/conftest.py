@@ -1,0 +1,27 @@
+"""The portable CUDA, installed as a user would install it."""
+
+import pytest
+from compiling import driver
+
+from amdgpu_driver.targets import native
+from amdgpu_driver.toolchain import components
+
+
+@pytest.fixture(autouse=True)
+def _no_named_cuda(monkeypatch):
+    for name in ("CUDA_PATH", "CUDA_HOME", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def cuda(_isolated_session):
+    driver("toolchain", "install", "cuda", "hip-nvidia")
+    return components.folder("cuda")
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    devices = native.nvidia_devices()
+    if not devices:
+        pytest.skip("there is no NVIDIA GPU")
+    return devices[0]
