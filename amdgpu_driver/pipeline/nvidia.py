@@ -1,44 +1,41 @@
 """A compiler command for NVIDIA. nvcc does the work whole, so there is no shortcut to take."""
 
 import os
-import sys
 from functools import partial
 
-from amdgpu_driver import atomic, process
+from amdgpu_driver import atomic
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution import machine, trace
 from amdgpu_driver.execution.executor import Executor
 from amdgpu_driver.execution.jobserver import Jobserver
 from amdgpu_driver.execution.scratch import Scratch
 from amdgpu_driver.once import Once
-from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.pipeline import report
+from amdgpu_driver.pipeline.console import Console
 from amdgpu_driver.pipeline.context import Result
-from amdgpu_driver.planning import listing, nvcc
+from amdgpu_driver.pipeline.resolution import Command
+from amdgpu_driver.planning import nvcc
 from amdgpu_driver.planning.jobs import Plan
-from amdgpu_driver.settings import Settings
 from amdgpu_driver.toolchain import hip_nvidia
 
 
-def run(invocation: Invocation, settings: Settings, make: Jobserver | None) -> int:
+def run(command: Command, console: Console, make: Jobserver | None) -> int:
+    invocation, settings = command.invocation, command.settings
     if invocation.verify:
         raise DriverError("--verify compares with clang, and NVIDIA targets are built by nvcc; leave it out")
     cuda_path, hip_path = invocation.last("--cuda-path"), invocation.last("--hip-path")
     toolchain = hip_nvidia.find_toolchain(settings, cuda_path, hip_path)
-    if invocation.is_probe or (invocation.has("-v") and not invocation.inputs):
-        process.replace_self([toolchain.nvcc, *(["--version"] if invocation.has("-v") else invocation.words)])
     if invocation.explain:
-        print(f"amdgpu-driver: nvcc compiles this, and nothing is reused: {toolchain}", file=sys.stderr)
+        console.say(f"nvcc compiles this, and nothing is reused: {toolchain}")
     executor = Executor(settings.jobs or machine.cpu_count(), make)
     with Scratch() as scratch:
         plan = nvcc.plan(invocation, toolchain, scratch)
         if invocation.has("-###"):
-            sys.stderr.write("".join(listing.show(job.argv, quote_all=True) for job in plan.jobs))
+            console.write(report.jobs(plan))
             return 0
         results = _run_jobs(plan, executor)
     atomic.write_output("-", b"".join(result.outcome.stdout for result in results))
-    sys.stderr.flush()
-    sys.stderr.buffer.write(report.messages(results, verbose=invocation.has("-v")))
+    console.write(report.messages(results, verbose=invocation.has("-v")))
     if invocation.trace:
         atomic.write_output(invocation.trace, trace.chrome_json(executor.spans))
     return report.exit_status(results)

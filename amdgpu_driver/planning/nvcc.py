@@ -15,6 +15,9 @@ _LANGUAGES = {"hip": "cu", "cuda": "cu", "cu": "cu", "c": "c", "c++": "c++"}
 
 
 def plan(invocation: Invocation, toolchain: HipNvidiaToolchain, scratch: str) -> Plan:
+    if invocation.is_probe or (invocation.has("-v") and not invocation.inputs):
+        question = invocation.word_starting_with(("--help", "-help", "-print-", "--print-", "-dump"))
+        return Plan((Job(Kind.TOOL, (toolchain.nvcc, question or "--version"), "", ()),), (), scratch)
     if not invocation.inputs:
         raise DriverError("no input files")
     output = invocation.last("-o")
@@ -43,8 +46,8 @@ def _common(invocation: Invocation, toolchain: HipNvidiaToolchain) -> list[str]:
     # Each target gets its machine code, and PTX that the driver can compile for a later GPU.
     virtual = {target: target.replace("sm_", "compute_") for target in invocation.targets}
     return [
-        *(toolchain.nvcc, "--forward-unknown-to-host-compiler", "--forward-unknown-to-host-linker"),
-        *("-Wno-deprecated-gpu-targets", *nvidia_flags.table()["like_clang"]),
+        *(toolchain.nvcc, "--forward-unknown-to-host-compiler", "-Wno-deprecated-gpu-targets"),
+        *nvidia_flags.table()["like_clang"],
         *(f"-gencode=arch={ptx},code=[{target},{ptx}]" for target, ptx in virtual.items()),
         "-D__HIP_PLATFORM_NVIDIA__",
         *nvidia_flags.for_nvcc(invocation.arguments),

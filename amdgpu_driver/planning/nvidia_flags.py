@@ -68,23 +68,21 @@ def _nvcc_words(argument: Argument) -> list[str]:
     if name in ("-D", "-U"):
         return [name + _as_list_item(re.sub(r"([\\$`])", r"\\\1", value))]  # it goes in double quotes
     if name == "-std":
-        return [_standard(argument)] if "++" in value else [_handed_on("-Xcompiler", word)]
+        return [_standard(argument)] if "++" in value else [_for_host(word)]
     if name in _TAKES_A_PATH or name == "-MQ":
         return [name.replace("-MQ", "-MT"), path(value)]
     if word.startswith(("-I", "-isystem")):
         return [path(word)]
-    if word.startswith("-Wl,") or name == "-Xlinker":
-        return [
-            _handed_on("-Xlinker", each) for each in ([value] if name == "-Xlinker" else word.split(",")[1:])
-        ]
+    if name == "-Xlinker":  # nvcc's own would split the value at spaces
+        return [_for_host(each) for each in argument.words]
     if name == "-Xarch_host":
-        return [_handed_on("-Xcompiler", value)]
+        return [_for_host(value)]
     # nvcc would take -Werror=x and -g3 for misspelt flags of its own.
     if word.startswith(("-W", "-g")) and name not in ("-g", "-gencode"):
-        return [_handed_on("-Xcompiler", word)]
+        return [_for_host(word)]
     if name.startswith(("-X", "-gencode")) or all(re.fullmatch(_PLAIN_WORD, each) for each in argument.words):
         return list(argument.words)
-    return [_handed_on("-Xcompiler", each) for each in argument.words]
+    return [_for_host(each) for each in argument.words]
 
 
 def _key(argument: Argument) -> str:
@@ -95,9 +93,9 @@ def _standard(argument: Argument) -> str:
     return "-std=" + argument.value.replace("gnu", "c").replace("1z", "17").replace("2a", "20")
 
 
-def _handed_on(flag: str, word: str) -> str:
+def _for_host(word: str) -> str:
     """nvcc pastes these into a shell command as they are."""
-    return f"{flag}={_as_list_item(shlex.quote(word))}"
+    return f"-Xcompiler={_as_list_item(shlex.quote(word))}"
 
 
 def _as_list_item(text: str) -> str:

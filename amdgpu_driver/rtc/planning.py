@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.options import invocation as command_line
-from amdgpu_driver.options.invocation import Invocation
-from amdgpu_driver.pipeline import repeat
+from amdgpu_driver.options.invocation import Input
+from amdgpu_driver.pipeline import repeat, resolution
 from amdgpu_driver.planning import clang_command, listing, planner
 from amdgpu_driver.planning.jobs import Plan
 from amdgpu_driver.reuse import command_cache, evidence, facts
@@ -15,7 +15,6 @@ from amdgpu_driver.rtc import prelude
 from amdgpu_driver.rtc.program import CompileError
 from amdgpu_driver.rtc.request import SOURCE_NAME, Request
 from amdgpu_driver.settings import Settings
-from amdgpu_driver.toolchain.discovery import ToolchainRequest, find_toolchain
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 _SCRATCH = "\x01scratch"  # stands for the run's folder in a stored list of jobs
@@ -46,7 +45,8 @@ def output(scratch: str) -> str:
 
 def plan(request: Request, settings: Settings, store: Store | None, scratch: str) -> Planned:
     since = evidence.now()
-    toolchain = find_toolchain(settings, _toolchain_request(request.options))
+    compiling = request.options.adding("-c")._replace(inputs=(Input(SOURCE_NAME, "hip"),))
+    toolchain = resolution.toolchain_for(resolution.Command(compiling, settings, (), False))
     folder = text_folder(scratch)
     words = [*_DEFAULTS, f"-I{folder}", f"-ffile-prefix-map={folder}="]
     words += [*prelude.flags(request, toolchain, store, scratch), *request.options.words]
@@ -80,11 +80,3 @@ def plan(request: Request, settings: Settings, store: Store | None, scratch: str
     jobs = [join_words([word.replace(scratch, _SCRATCH) for word in each]) for each in listed.commands]
     store.put(key, [saved.encode(), os.fsencode(listed.messages), *jobs])
     return result._replace(evidence=saved)
-
-
-def _toolchain_request(options: Invocation) -> ToolchainRequest:
-    return ToolchainRequest(
-        rocm_path=options.last("--rocm-path"),
-        hip_path=options.last("--hip-path"),
-        device_lib_paths=tuple(options.values("--rocm-device-lib-path")),
-    )

@@ -36,7 +36,7 @@ def install(name: str, settings: Settings, reason: str = "", *, force: bool = Fa
         with _only_installer(final.parent / f".{name}.lock"):
             if force or not components.is_installed(name):
                 row = table["components"][name]
-                size = f"{components.download_size(row) / 1e6:.0f} MB"
+                size = f"{max(1, components.download_size(row) / 1e6):.0f} MB"
                 notice = f"installing {row['what']} in {final} ({size} to download)"
                 _notify(f"{reason}; {notice}" if reason else notice)
                 build(row, table["sources"], settings, final)
