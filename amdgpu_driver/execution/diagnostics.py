@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 _COLOUR = rb"\x1b\[[0-9;]*m"
-_SUMMARY = rb"(?m)^(\d+) warnings? generated when compiling for [^\n]+\.\n\Z"
+_SUMMARY = rb"(?:^|(?<=\n)|(?<=\x1b\[0m))(\d+) warnings? generated when compiling for [^\n]+\.\n\Z"
 _HEADLINE = rb"(?:\S.*?: )?(warning|note|remark|error): "
 
 

@@ -74,10 +74,10 @@ class Executor:
             timer.cancel()
         with self._changed:
             self._running.remove(child)
+            self.spans.append(Span(label, child.started, time.monotonic()))
             self._rebalance()
         outcome = child.collect()
         self._memory_of_a_job = max(self._memory_of_a_job, outcome.peak_memory)
-        self.spans.append(Span(label, child.started, time.monotonic()))
         if self._is_cancelled:
             raise Cancelled
         return outcome

@@ -65,8 +65,6 @@ class SharedIr:
         leader = next(other for other in self._wanted() if other.job.target == member.leader)
         reading = self.of(leader)
         messages = reading.outcome.stderr
-        if not member.has_leaders_macros and b"expanded from" in messages:
-            raise FormatError("its messages quote macros that may differ")
         outcome = reading.outcome._replace(stderr=diagnostics.retargeted(messages, unit_pass.job.target))
         if not reading.output:
             return reading._replace(outcome=outcome)

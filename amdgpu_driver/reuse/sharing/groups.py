@@ -1,7 +1,6 @@
 """Sorts a unit's targets into groups whose front ends provably give the same IR."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from amdgpu_driver import __version__
@@ -9,7 +8,7 @@ from amdgpu_driver.once import side_by_side
 from amdgpu_driver.planning.cc1 import Cc1
 from amdgpu_driver.reuse import tools
 from amdgpu_driver.reuse.session import Run, Session
-from amdgpu_driver.reuse.sharing import macros, profiles, survey, uses, variation, views
+from amdgpu_driver.reuse.sharing import differences, profiles, survey
 from amdgpu_driver.reuse.sharing.profiles import Profile
 from amdgpu_driver.reuse.sharing.variation import Classes, classes_of, refined
 from amdgpu_driver.reuse.store import key_of
@@ -23,8 +22,6 @@ _PER_TARGET = ("target", "library", "macro", "output", "dependency")
 class Member(NamedTuple):
     leader: str  # the target whose front end serves this one
     attributes: Mapping[str, str]
-    # Whether it reached its tokens through the leader's own macros, which diagnostics may quote.
-    has_leaders_macros: bool
     # What its own front end, run without complaint, proves: that its branches of HIP's headers compile.
     proofs: tuple[str, ...]
     leads_only_to_prove: bool = False
@@ -55,7 +52,7 @@ def find(session: Session, run: Run, commands: Mapping[str, Cc1]) -> Groups:
         for number in sorted(set(classes)):
             alike = [target for target, own in zip(targets, classes, strict=True) if own == number]
             if len(alike) == 1:
-                groups.members[alike[0]] = Member(alike[0], known[alike[0]].attributes, True, ())
+                groups.members[alike[0]] = Member(alike[0], known[alike[0]].attributes, ())
                 continue
             found = survey.take(session, run, [commands[t] for t in alike], [known[t] for t in alike])
             if isinstance(found, survey.Split):
@@ -72,7 +69,7 @@ def _sort(
     session: Session, command: Cc1, known: Mapping[str, Profile], found: survey.Survey, groups: Groups
 ) -> None:
     classes = (0,) * len(known)
-    for reason, split in _differences(session, found):
+    for reason, split in differences.between_targets(session, found):
         if refined(classes, split) != classes:
             classes = refined(classes, split)
             groups.reasons.append(reason)
@@ -90,39 +87,7 @@ def _sort(
             groups.reasons.extend(
                 ["branches of HIP's headers that have not been compiled before"] * bool(alike)
             )
-        has_same_macros = not found.touched or found.views[leader] is found.views[index]
         own = tuple(proofs[index] & unproven)
         groups.members[target] = Member(
-            targets[leader], known[target].attributes, has_same_macros, own, leader == index and bool(alike)
+            targets[leader], known[target].attributes, own, leader == index and bool(alike)
         )
-
-
-def _differences(session: Session, found: survey.Survey) -> Iterator[tuple[str, Classes]]:
-    distinct = list({id(view): view for view in found.views}.values())
-    if len(distinct) > 1:
-        yield from _differences_in_text(found, distinct)
-    for path, split in found.variation.always.items():
-        yield f"the text of {os.fsdecode(path)}", split
-    names, apart = found.variation.names, tuple(range(len(found.views)))
-    for name in sorted(uses.find(session, distinct, frozenset(found.library), names)):
-        yield name.decode(), apart if uses.asks_about_target(name) else names[name]
-
-
-def _differences_in_text(
-    found: survey.Survey, distinct: Sequence[views.View]
-) -> Iterator[tuple[str, Classes]]:
-    seen = found.views
-    touched = ", ".join(name.decode() for name in list(found.touched)[:4])
-    cause = f" (by {touched})" if touched else ""
-    yield f"which files are included{cause}", classes_of(tuple(view.order()) for view in seen)
-    yield f"what the preprocessor reports{cause}", classes_of(view.messages for view in seen)
-    kept = frozenset().union(*map(macros.in_pragmas, distinct))
-    for path in dict.fromkeys(path for view in distinct for path in view.files):
-        if all(view.files.get(path) == seen[0].files.get(path) for view in distinct):
-            continue
-        if path in found.library or path.startswith(b"<"):
-            defined = (views.definitions(views.text_of(view.files.get(path, ()))) for view in seen)
-            yield "a macro in a #pragma", classes_of(tuple(d for d in own if d[0] in kept) for own in defined)
-        else:
-            texts = variation.canonical_texts(seen, path, kept)
-            yield f"the text of {os.fsdecode(path)}{cause}", classes_of(texts)

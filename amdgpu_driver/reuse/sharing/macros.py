@@ -1,6 +1,5 @@
 """Following macros through the #define lines of a view."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 
 from amdgpu_driver.reuse import source_text
@@ -39,12 +38,3 @@ def varying(seen: Sequence[View], predefined: Collection[bytes]) -> set[bytes]:
         fresh = {name for name in words.keys() - found if not words[name].isdisjoint(fresh)}
         found |= fresh
     return found - set(predefined)
-
-
-def in_pragmas(view: View) -> frozenset[bytes]:
-    """clang -E prints `#pragma unroll N` unexpanded, so N's definitions must be compared as well."""
-    text = views.text_of(view.segments)
-    table = bodies(text)
-    found = reachable(table, source_text.identifiers(b" ".join(re.findall(rb"#pragma ([^\n]*)", text))))
-    pastes = any(b"##" in body for name in found for body in table[name])
-    return frozenset(table if pastes else found)

@@ -24,6 +24,7 @@ class Profile(NamedTuple):
     attributes: dict[str, str]  # the function attributes that name the target
     shape: str  # the digest of a sample's IR without them: equal where they are all that differs
     values: dict[bytes, bytes]  # each macro defined before the first line, and each available builtin
+    redefined: set[bytes]  # those that the command line sets when they are set already
 
 
 def of(session: Session, run: Run, command: Cc1) -> Profile:
@@ -51,11 +52,14 @@ def of(session: Session, run: Run, command: Cc1) -> Profile:
         key_of("profile", __version__, tool.identity, *bare.words), ask
     )
     values = dict(re.findall(rb"#define (\w+)(.*)", macros))
+    redefined = set()
     for flag in command.having("macro"):
         text = os.fsencode("".join(flag.words))
         name = re.split(rb"[=(]", text[2:])[0]
+        redefined.update([name] * (name in values))
         values[name] = values.get(name, b"") + b"\n" + text
-    return Profile(dict(zip(_ATTRIBUTES, map(bytes.decode, attributes), strict=True)), shape.decode(), values)
+    named = dict(zip(_ATTRIBUTES, map(bytes.decode, attributes), strict=True))
+    return Profile(named, shape.decode(), values, redefined)
 
 
 def _builtins(session: Session, tool: tools.Tool) -> list[bytes]:

@@ -15,7 +15,7 @@ from amdgpu_driver import __version__
 from amdgpu_driver.planning.cc1 import Cc1
 from amdgpu_driver.reuse import search_path, source_text, tools
 from amdgpu_driver.reuse.session import Run, Session
-from amdgpu_driver.reuse.sharing import macros, variation, views
+from amdgpu_driver.reuse.sharing import macros, pragmas, variation, views
 from amdgpu_driver.reuse.sharing.profiles import Profile
 from amdgpu_driver.reuse.sharing.variation import Classes, Variation, classes_of, refined
 from amdgpu_driver.reuse.sharing.views import ANY_NAME, View
@@ -53,6 +53,8 @@ class _Surveyor:
         self._predefined = {
             name: classes_of(p.values.get(name) for p in profiles) for name in sorted(differing)
         }
+        # Defining a macro again draws a warning, even if nothing uses it.
+        self._redefined = {name for p in profiles for name in p.redefined} & differing
         self._apart = tuple(range(len(commands)))
         tool = tools.identify(session, commands[0].clang).identity
         self._derived_key = key_of("derived macros", __version__, tool, session.hip_include)
@@ -96,7 +98,7 @@ class _Surveyor:
         # -D flags come before the poison, so a name in one of their values goes unreported.
         values = b" ".join(os.fsencode(flag.words[-1]).partition(b"=")[2] for flag in command.having("macro"))
         named = source_text.identifiers(values) & (self._predefined.keys() | self._derived)
-        return view._replace(uses=view.uses | {(b"<command line>", name) for name in named})
+        return view._replace(uses=view.uses | {(b"<command line>", name) for name in named | self._redefined})
 
     def _unlike(self, observed: int, view: View, others: Sequence[int]) -> list[int]:
         """Those of `others` that disagree with `observed` on some name that it touched."""
@@ -148,7 +150,7 @@ class _Surveyor:
         varying = derived | self._predefined.keys()
         words = set().union(*(self._unseen_words(first, path, varying) for path in sensitive))
         # These would carry a difference out of HIP's headers by another way than a macro or a name.
-        leaks = b"__COUNTER__" in words or macros.in_pragmas(first) & varying
+        leaks = b"__COUNTER__" in words or pragmas.hidden_in(first).macros & varying
         if leaks or any(view.order() != first.order() or view.messages != first.messages for view in seen):
             return
         # Only what HIP's headers define is worth watching in other units.
