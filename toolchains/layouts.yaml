@@ -56,8 +56,7 @@ system:
   gcc: [/usr/lib/gcc/*, /usr/lib64/gcc/*]
 
 nvidia:
-  cuda_variables: [CUDA_PATH, CUDA_HOME]
-  # Tried after the portable CUDA and the one around the nvcc on PATH. {site} is Python's site-packages.
+  # Tried after the portable CUDA, CUDA_HOME and the nvcc on PATH. {site} is Python's site-packages.
   cuda_roots: [/usr/local/cuda, /usr/local/cuda-*, /opt/cuda, "{site}/nvidia/cu*"]
   # Where a root keeps include/ and its libraries: NVIDIA's packages and wheels, then conda-forge's.
   cuda_prefixes: ["{root}", "{root}/targets/*"]

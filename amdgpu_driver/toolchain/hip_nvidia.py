@@ -95,8 +95,7 @@ def _oldest_hip(cuda: Cuda) -> int:
 
 def _named_cuda(cuda_path: str | None) -> tuple[str, str] | None:
     """Its root, and what named it."""
-    variables = [(os.environ.get(name), name) for name in _table()["cuda_variables"]]
-    choices = [(cuda_path, "--cuda-path"), *variables]
+    choices = ((cuda_path, "--cuda-path"), (os.environ.get("CUDA_PATH"), "CUDA_PATH"))
     return next(((os.path.abspath(path), by) for path, by in choices if path), None)
 
 
@@ -104,6 +103,8 @@ def _usual_cuda_roots() -> Iterator[str]:
     survey = layouts.Survey()
     if components.is_installed(CUDA):
         yield components.folder(CUDA)
+    # Images and modules set this for other tools, so it is a hint and not a demand.
+    yield from map(os.path.abspath, filter(None, [os.environ.get("CUDA_HOME")]))
     for nvcc in survey.on_path("nvcc"):
         yield os.path.dirname(os.path.dirname(os.path.realpath(nvcc)))
     sites = [site for site in sys.path if site.endswith("-packages")]

@@ -1,8 +1,8 @@
-"""The portable CUDA, installed as a user would install it."""
+"""The portable CUDA, and the GPU if there is one."""
 
 import pytest
-from compiling import driver
 
+from amdgpu_driver import settings
 from amdgpu_driver.targets import native
 from amdgpu_driver.toolchain import components
 
@@ -15,8 +15,8 @@ def _no_named_cuda(monkeypatch):
 
 @pytest.fixture(scope="session")
 def cuda(_isolated_session):
-    driver("toolchain", "install", "cuda", "hip-nvidia")
-    return components.folder("cuda")
+    components.ensure("hip-nvidia", settings.load(), "the tests build for NVIDIA")
+    return components.ensure("cuda", settings.load(), "the tests build for NVIDIA")
 
 
 @pytest.fixture(scope="session")
