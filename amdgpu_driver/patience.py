@@ -74,7 +74,7 @@ class Patience:
             self._count_waiters(+1)
             left = self.timeout - max(0.0, self._debt + self._loss())
             if not self._changed.wait_for(lambda: self.trouble or all(replies), left):
-                self.give_up(Fault(f"it has held the build up for {self.timeout:g} s"))
+                self._run_out()
             self._count_waiters(-1)
 
     def pause(self, until: Callable[[], bool], seconds: float) -> None:
@@ -106,10 +106,15 @@ class Patience:
         with self._changed:
             before = self._read_account()
             debt = max(0.0, before + self._loss())
-            if debt != before and not self.trouble:
+            if debt >= self.timeout:
+                self._run_out()
+            elif debt != before and not self.trouble:
                 self._accounts.put(self._key, [b"%f" % debt, b"0", b""])
             self.trouble = self.trouble or "the command has ended"
             self._changed.notify_all()
+
+    def _run_out(self) -> None:
+        self.give_up(Fault(f"it has held the build up for {self.timeout:g} s"))
 
     def _loss(self) -> float:
         return self._balance - _SHARE_ALLOWED * max(self.timeout, time.monotonic() - self._started)

@@ -118,13 +118,16 @@ def _cluster(text: str, folder: str) -> str:
 
 
 def without_credentials(text: str) -> str:
-    """An address, even a malformed one, as it may be shown. Any other text stays as it is."""
+    """An address, even a malformed one, as it may be shown. A path or a plain word stays as it is."""
     if text.startswith("/"):
         return text
-    scheme, rest = re.fullmatch(r"(?s)(\s*[\w+]+:/+|)(.*)", text).groups()  # type: ignore[union-attr]
-    # A login ends at the last @. A query, or ccache's options after a |, can hold a token.
-    rest = re.sub(r"(?s).*@", "***@", rest)
-    return scheme + re.sub(r"(?s)([?|])(?!db=[0-9]+$).*", r"\1***", rest)
+    scheme = "".join(re.findall(r"^\s*[\w+]+:/+", text))
+    login, at, place = text[len(scheme) :].rpartition("@")
+    if re.search("[?|]", login):  # the @ may be part of a query
+        return f"{scheme}***"
+    # A query, ccache's options after a |, or something else where a port belongs could be a secret.
+    secret = r"(?s)([?|](?!db=[0-9]+$)|:(?![0-9]+(?:/|$))(?![^\]]*\])).*"
+    return scheme + "***@" * bool(at) + (re.sub(secret, r"\1***", place) if scheme or at else place)
 
 
 class Key(NamedTuple):

@@ -10,6 +10,7 @@ from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import digest, key_of
 
 STAGE = "back end"
+ONE_THREAD = "--threads=1"  # or lld starts one for each core, which only helps where it compiles bitcode
 
 
 def key(session: Session, unit_pass: Pass, module: bytes) -> str:
@@ -62,12 +63,11 @@ def run(context: Context, session: Session, unit_pass: Pass, module: bytes) -> t
         linked, code = link(context, session, unit_pass, read_file(output))
         return linked._replace(stdout=code, seconds=generated.seconds + linked.seconds)
 
-    if getattr(context, "servers", None) and context.servers.cluster:
+    if context.servers and context.servers.cluster:
         from amdgpu_driver.pipeline.remote_back_end import Placement
 
-        outcome = Placement(context, session, unit_pass, context.servers.cluster, run_here).run(
-            command, module
-        )
+        placement = Placement(context, session, unit_pass, context.servers.cluster, run_here)
+        outcome = placement.run(command, module, link_flags=[ONE_THREAD])
     else:
         outcome = run_here()
     return None if outcome.status or outcome.stderr else (outcome.stdout, outcome.seconds)
@@ -81,5 +81,6 @@ def link(context: Context, session: Session, unit_pass: Pass, compiled: bytes) -
     private = session.temporary(".hsaco")
     write_file(source, compiled)
     argv = [private if word == output else word for word in unit_pass.link.argv]
+    argv += [ONE_THREAD] * compiled.startswith(b"\x7fELF")
     outcome = context.runner(unit_pass.place, BACK)(argv, "link")
     return outcome, b"" if outcome.status else read_file(private)

@@ -1,5 +1,6 @@
 """The servers that one run uses. This module is imported only when the settings name one."""
 
+from amdgpu_driver.execution import machine
 from amdgpu_driver.execution.remote_cluster import Cluster
 from amdgpu_driver.patience import Patience
 from amdgpu_driver.pipeline.context import Context, Note
@@ -17,7 +18,9 @@ class Servers:
             patience = Patience(
                 f"cluster {address}", chosen.remote_timeout, store, key_of("cluster", address)
             )
-            self.cluster = Cluster(address, patience, chosen.cluster_min_seconds)
+            self.cluster = Cluster(
+                address, patience, chosen.cluster_min_seconds, chosen.jobs or machine.cpu_count()
+            )
         if address := chosen.shared_cache:
             from amdgpu_driver.reuse.remote_cache import SharedCache
 

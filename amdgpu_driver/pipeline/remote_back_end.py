@@ -37,7 +37,7 @@ class Placement(NamedTuple):
     cluster: Cluster
     run_here: RunHere
 
-    def run(self, command: Cc1, module: bytes) -> Outcome:
+    def run(self, command: Cc1, module: bytes, link_flags: list[str]) -> Outcome:
         """`command` compiles IR, and lacks only its files. The outcome's `stdout` is the code."""
         store, min_seconds = self.session.store, self.cluster.min_seconds
         key = key_of("back end seconds", self.unit_pass.job.source, *command.values("-cuid"))
@@ -54,7 +54,7 @@ class Placement(NamedTuple):
         if trouble := self.cluster.trouble():
             outcome = self._keep(trouble)
         elif self.session.memo.get(key, is_long):
-            outcome = self._send(self._job(command, module))
+            outcome = self._send(self._job(command, module, link_flags))
         else:
             outcome = self._keep("it is a short job", *tried)
         store.put(key, [b"%f" % outcome.seconds])
@@ -66,9 +66,9 @@ class Placement(NamedTuple):
 
     def _send(self, job: Job) -> Outcome:
         started, planned = time.monotonic(), self.unit_pass.job
-        answer = self.cluster.run(remote_worker.run, __version__, *job)
-        if isinstance(answer, str):
-            return self._keep(answer)
+        answer = self.cluster.run(self._keep, remote_worker.run, __version__, *job)
+        if isinstance(answer, Outcome):
+            return answer
         label = f"generate {planned.target} {os.path.basename(planned.source)} on {answer.worker}"
         self.context.executor.spans.append(Span(label, started, time.monotonic()))
         if answer.value is None or answer.value.status:
@@ -81,7 +81,7 @@ class Placement(NamedTuple):
         self.context.note(self.unit_pass.place, f"back end run on the cluster, by {answer.worker}")
         return answer.value
 
-    def _job(self, command: Cc1, module: bytes) -> Job:
+    def _job(self, command: Cc1, module: bytes, link_flags: list[str]) -> Job:
         """The libraries travel with it, so that a worker needs only the programs."""
         files = {"module.bc": module}
         flags = []
@@ -96,6 +96,6 @@ class Placement(NamedTuple):
         commands = [command._replace(flags=tuple(flags)).argv("-o", compiled, source=FOLDER + "module.bc")]
         if link:
             renamed = dict(zip(self.unit_pass.files(), (compiled, FOLDER + OUTPUT), strict=True))
-            commands.append([renamed.get(word, word) for word in link.argv])
+            commands.append([renamed.get(word, word) for word in (*link.argv, *link_flags)])
         identities = {argv[0]: tools.identify(self.session, argv[0]).identity for argv in commands}
         return Job(identities, files, commands)

@@ -88,14 +88,6 @@ class Store:
     def put(self, key: str, fields: list[bytes]) -> None:
         self._write(key, seal(key, fields))
 
-    def drop(self, key: str) -> None:
-        try:
-            size = os.stat(self.path(key)).st_size
-            os.unlink(self.path(key))
-            self.count(ledger.SIZE, -size_on_disk(size))
-        except OSError:
-            pass
-
     def get_blob(self, key: str) -> bytes | None:
         """A blob is named by its own digest and stored bare, so a tool can read it in place."""
         data = self._read(key)
