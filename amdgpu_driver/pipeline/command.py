@@ -133,7 +133,7 @@ def _carry_out(
     stdin = caller.stdin or b""
     if caller.stdin is None and any(job.source == "-" for job in plan.jobs):
         stdin = sys.stdin.buffer.read()
-    resources = pipeline.Resources(command.settings.jobs, caller.make, store)
+    resources = pipeline.Resources(command.settings.jobs, caller.make, store, command.settings)
     finished = pipeline.run(plan, toolchain, resources, stdin)
     verbose = invocation.has("-v")
     console.write(report.messages(finished.results, verbose=verbose))

@@ -38,6 +38,10 @@ def hints(results: Sequence[Result], *, lacks_device_link: bool) -> Iterator[str
     said = b"".join(result.outcome.stderr for result in results if result.outcome.status)
     if lacks_device_link and (b"__hip_fatbin" in said or b"__hip_gpubin_handle" in said):
         yield "some inputs were compiled with -fgpu-rdc, so link with -fgpu-rdc --hip-link too"
+    if b"(LLVM option parsing): Unknown command line argument" in said:
+        yield "this toolchain lacks that -mllvm option. If it is AMD's own, name a ROCm with --rocm-path"
+    if b"cannot link module" in said and b"asanrtl.bc" in said:
+        yield "this toolchain lacks an asanrtl.bc that its clang can link; name a ROCm with --rocm-path"
     if b"'cmath' file not found" in said or b"standard C++ header 'cmath'" in said:
         yield (
             "clang takes its C++ headers from the newest GCC, which may lack them. "

@@ -12,7 +12,7 @@ from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result, read_fi
 from amdgpu_driver.planning import planner
 from amdgpu_driver.planning.jobs import Job, Kind
 from amdgpu_driver.process import Outcome
-from amdgpu_driver.reuse import ledger, tools
+from amdgpu_driver.reuse import tools
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.store import digest, key_of
 from amdgpu_driver.targets.processors import SPIRV
@@ -97,18 +97,13 @@ def _cached(
         return Result(job, work())
     store, stage = session.store, job.kind.value
     key = key_of(stage, __version__, *identities, *flags, *(digest(read_file(path)) for path in inputs))
-    fields = store.get(key)
-    output = store.get_blob(fields[0].decode()) if fields else None
-    store.count(f"{stage} {'misses' if output is None else 'hits'}")
-    if fields and output is not None:
+    if found := store.get_result(stage, key):
+        output, messages, seconds = found
         context.note(index, "cache hit: its inputs have not changed")
-        store.count(ledger.MILLISECONDS_SAVED, float(fields[2]) * 1000)
         atomic.write_output(job.outputs[0], output)
-        return Result(job, Outcome(stderr=fields[1], seconds=float(fields[2])), ())
+        return Result(job, Outcome(stderr=messages, seconds=seconds), ())
     outcome = work()
     if outcome.status or outcome.stdout:
         return Result(job, outcome)
-    store.put(
-        key, [store.put_blob(read_file(job.outputs[0])).encode(), outcome.stderr, b"%f" % outcome.seconds]
-    )
+    store.put_result(key, read_file(job.outputs[0]), outcome.stderr, outcome.seconds)
     return Result(job, outcome, ())

@@ -6,6 +6,7 @@ import sys
 from amdgpu_driver.options import arguments
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.planning import fat_binary_wrapper, wave_size
+from amdgpu_driver.toolchain.flags import quietly
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 
@@ -33,6 +34,12 @@ def for_listing(invocation: Invocation, toolchain: HipAmdToolchain) -> list[str]
             display.append("-fcolor-diagnostics")
         if os.environ.get("COLUMNS", "").isdecimal():
             display.append(f"-fmessage-length={os.environ['COLUMNS']}")
+    if invocation.has("--offload-device-only") and invocation.has("-MD", "-MMD"):
+        # clang writes no dependency file here and calls -MF unused. We write one.
+        quieted = (
+            a._replace(words=quietly(*a.words)) if a.name == "-MF" else a for a in invocation.arguments
+        )
+        invocation = invocation._replace(arguments=tuple(quieted))
     wrapper = [fat_binary_wrapper.FLAG] * invocation.links_device_code
     return _command(invocation, toolchain, [*display, *wrapper, "--no-offload-new-driver"])
 
@@ -61,12 +68,10 @@ def _command(invocation: Invocation, toolchain: HipAmdToolchain, ours: list[str]
     if invocation.is_hipcc and not invocation.compiles_hip:
         ours = [*ours, *_target_flags(invocation)]  # projects give hipcc one set of flags for every file
         invocation = invocation._replace(targets=())
-    # Build systems probe with -Werror, so a flag that we add must never be reported as unused.
-    quiet = ["--start-no-unused-arguments", *ours, "--end-no-unused-arguments"] if ours else []
     return [
         toolchain.clang,
         *toolchain.clang_flags,
-        *quiet,
+        *quietly(*ours),
         *_target_flags(invocation),
         *invocation.words,
         *(toolchain.link_flags if links_hip(invocation) else ()),

@@ -38,7 +38,8 @@ def make(root: Path, toolchain: HipAmdToolchain) -> None:
     files = {name: _script(shim, root) for name, shim in PROGRAMS.items()}
     version = hipconfig.version(toolchain).partition("-")[0]
     files[".info/version"] = f"{version.rpartition('.')[0]}.0\n"
-    links = {name: target for name, target in links.items() if name not in files}
+    added_by_user = {name for name in links if os.path.realpath(root / name) == links[name]} - set(earlier)
+    links = {name: target for name, target in links.items() if not (name in files or name in added_by_user)}
     for name in [*files, *links]:
         if name not in earlier and os.path.lexists(root / name):
             raise DriverError(f"'{root / name}' exists and is no shim of ours. Name a new or empty folder")
