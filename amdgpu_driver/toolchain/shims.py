@@ -22,6 +22,7 @@ PROGRAMS = {
     "llvm/bin/clang++": "clang++",
     "llvm/bin/amdclang": "clang",
     "llvm/bin/amdclang++": "clang++",
+    "llvm/bin/clang-offload-bundler": "clang-offload-bundler",
 }
 # Lists what we made, so that a second run replaces that and nothing else.
 RECEIPT = ".amdgpu-driver-shims"
