@@ -51,7 +51,8 @@ driver:
     --amdgpu-target: --offload-arch
     --amdhsa-code-object-version: -mcode-object-version
   # Read by this driver, and never passed on.
-  own: [--explain, --verify, --trace, --spirv-bundle-id, --offload-jobs, --offload-arch, --no-offload-arch]
+  own: [
+    --explain, --verify, --trace, --runtime, --spirv-bundle-id, --offload-jobs, --offload-arch, --no-offload-arch]
   # With one of these clang does not link.
   stops_before_link: [-c, -S, -E, -M, -MM, -fsyntax-only, --precompile, --analyze]
   # Where clang++ would guess otherwise: it reads .cu as CUDA, and .c as C++.

@@ -3,6 +3,7 @@
 import click
 from click.shell_completion import CompletionItem
 
+from amdgpu_driver.options import runtimes
 from amdgpu_driver.targets.processors import SPIRV, aliases, processors
 
 
@@ -27,6 +28,11 @@ def options() -> list[click.Parameter]:
         ),
         click.Option(
             ["--offload-jobs"], metavar="N", help="Run at most N jobs at once; also -parallel-jobs=N."
+        ),
+        click.Option(
+            ["--runtime"],
+            type=click.Choice([runtimes.HIP, runtimes.HSA]),
+            help="Write an offload bundle (hip), or a bare code object for each target (hsa).",
         ),
         click.Option(["--rocm-path"], type=click.Path(file_okay=False), help="Use the ROCm in this folder."),
         click.Option(["--explain"], is_flag=True, help="Say which shortcuts were taken, and why not others."),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
-from amdgpu_driver.options import arguments, hipcc, response_files
+from amdgpu_driver.options import arguments, hipcc, response_files, runtimes
 from amdgpu_driver.options.arguments import INPUT, Argument
 from amdgpu_driver.options.personality import Personality
 from amdgpu_driver.targets import selection
@@ -28,6 +28,7 @@ class Invocation(NamedTuple):
     is_hipcc: bool
     jobs: str | None  # as typed
     spirv_ids: str
+    runtime: str
     explain: bool
     verify: bool
     trace: str | None
@@ -99,6 +100,10 @@ def parse(words: Sequence[str], personality: Personality = Personality()) -> Inv
     if spirv_ids not in _SPIRV_IDS:
         raise DriverError(f"invalid value '{spirv_ids}' in --spirv-bundle-id: use {', '.join(_SPIRV_IDS)}")
     jobs = own.get("--offload-jobs")
+    runtime = runtimes.resolve(own["--runtime"]) if "--runtime" in own else runtimes.HIP
+    if runtime == runtimes.HSA and any(source.language in _HIP_LANGUAGES for source in _inputs(theirs)):
+        # Host code registers its kernels with HIP, so it has no place here.
+        theirs += arguments.split(["--offload-device-only", "--gpu-bundle-output"])
     return Invocation(
         arguments=tuple(theirs),
         inputs=tuple(_inputs(theirs)),
@@ -107,6 +112,7 @@ def parse(words: Sequence[str], personality: Personality = Personality()) -> Inv
         is_hipcc=personality.is_hipcc,
         jobs=None if jobs == "jobserver" else jobs,
         spirv_ids=spirv_ids,
+        runtime=runtime,
         explain="--explain" in own,
         verify="--verify" in own,
         trace=own.get("--trace"),

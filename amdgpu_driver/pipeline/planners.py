@@ -3,9 +3,12 @@
 import os
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.options import runtimes
+from amdgpu_driver.options.device_inputs import DeviceInput
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.pipeline.console import Console
 from amdgpu_driver.pipeline.resolution import Command
@@ -14,6 +17,9 @@ from amdgpu_driver.planning.jobs import Plan
 from amdgpu_driver.targets import selection
 from amdgpu_driver.targets.processors import SPIRV
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
+
+if TYPE_CHECKING:
+    from amdgpu_driver.planning.listing import Listing
 
 _OLDEST_CLANG = 19
 
@@ -29,8 +35,34 @@ Planner = Callable[[Invocation, HipAmdToolchain, str, Console], Planned | int]
 
 def choose(command: Command, toolchain: HipAmdToolchain) -> Planner | str:
     """The planner, or why clang runs this command whole."""
+    invocation, planner = command.invocation, _for_hip_runtime(command, toolchain)
+    has_device_code = command.sources or (invocation.compiles_hip and not invocation.is_probe)
+    if invocation.runtime != runtimes.HSA or not has_device_code:
+        return planner
+    from amdgpu_driver.planning import bare_objects
+
+    if isinstance(planner, str):
+        raise bare_objects.refusal(planner)
+    bare_objects.check(invocation)
+    return partial(_for_hsa_runtime, planner)
+
+
+def _for_hsa_runtime(
+    planner: Planner, invocation: Invocation, toolchain: HipAmdToolchain, scratch: str, console: Console
+) -> Planned | int:
+    from amdgpu_driver.planning import bare_objects
+
+    planned = planner(invocation, toolchain, scratch, console)
+    if isinstance(planned, int):
+        return planned
+    return planned._replace(plan=bare_objects.instead_of_bundles(planned.plan, invocation))
+
+
+def _for_hip_runtime(command: Command, toolchain: HipAmdToolchain) -> Planner | str:
     if toolchain.clang_major < _OLDEST_CLANG:
         return f"clang {toolchain.clang_major} is older than any that this driver plans for"
+    if command.sources:
+        return partial(_from_device_inputs, command.sources)
     if command.lacks_device_link and not command.invocation.has("--offload-new-driver"):
         return from_clangs_listing  # so that we see the linker's complaint, and can name the cure
     return clang_command.reason_for_clang_whole(command.invocation) or from_clangs_listing
@@ -39,7 +71,7 @@ def choose(command: Command, toolchain: HipAmdToolchain) -> Planner | str:
 def from_clangs_listing(
     invocation: Invocation, toolchain: HipAmdToolchain, scratch: str, console: Console
 ) -> Planned | int:
-    from amdgpu_driver.planning import fat_binary_wrapper, listing, planner
+    from amdgpu_driver.planning import listing, planner
 
     if toolchain.clang_major < 20 and SPIRV in invocation.targets and len(invocation.targets) > 1:
         raise DriverError(
@@ -52,6 +84,30 @@ def from_clangs_listing(
         import amdgpu_driver.pipeline.run  # noqa: F401
     finally:
         listed = asking.answer()
+    if status := _pass_on(listed, invocation, console):
+        return status
+    plan = planner.plan(invocation, toolchain, listed.commands, scratch, os.getcwd(), listed.wrapper)
+    return Planned(plan, listed.banner)
+
+
+def _from_device_inputs(
+    sources: tuple[DeviceInput, ...],
+    invocation: Invocation,
+    toolchain: HipAmdToolchain,
+    scratch: str,
+    console: Console,
+) -> Planned | int:
+    from amdgpu_driver.planning.device_code.survey import Survey
+
+    survey = Survey(invocation, sources, toolchain, scratch)
+    listed = survey.answer()
+    return _pass_on(listed, invocation, console) or Planned(survey.plan(), listed.banner)
+
+
+def _pass_on(listed: "Listing", invocation: Invocation, console: Console) -> int:
+    """Shows what clang said, and returns its exit status."""
+    from amdgpu_driver.planning import fat_binary_wrapper
+
     shows_banner = invocation.has("-###", "-v") or (listed.status and not listed.messages)
     wrapper = listed.wrapper * invocation.has(fat_binary_wrapper.FLAG)
     console.write(os.fsencode((listed.banner if shows_banner else "") + listed.messages + wrapper))
@@ -62,5 +118,4 @@ def from_clangs_listing(
             ):
                 raise DriverError(selection.unknown_target_message(target))
         return max(listed.status, 1)
-    plan = planner.plan(invocation, toolchain, listed.commands, scratch, os.getcwd(), listed.wrapper)
-    return Planned(plan, listed.banner)
+    return 0

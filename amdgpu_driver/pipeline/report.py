@@ -6,11 +6,12 @@ import signal
 from collections.abc import Iterator, Sequence
 
 from amdgpu_driver.execution import diagnostics
+from amdgpu_driver.pipeline import closed_jobs
 from amdgpu_driver.pipeline.context import Note, Result
 from amdgpu_driver.planning import listing
 from amdgpu_driver.planning.jobs import Kind, Plan
 
-_TOOL_NAMES = {Kind.LINK: "linker", Kind.DEVICE_LINK: "amdgcn-link"}
+_TOOL_NAMES = {Kind.LINK: "linker", Kind.DEVICE_LINK: "amdgcn-link", Kind.PREPARE: "llvmlite"}
 
 
 def jobs(plan: Plan) -> bytes:
@@ -72,7 +73,9 @@ def _failure(result: Result) -> bytes:
         what = " for ".join(filter(None, (tool, job.target)))
         cure = "; the machine may be out of memory, so try fewer jobs" * (status == -signal.SIGKILL)
         problem = f"{what} was ended by signal {-status} ({signal.strsignal(-status)}){cure}"
-    elif job.kind in (Kind.COMPILE, Kind.SPIRV):
+    elif job.kind is Kind.GENERATE and job.target:
+        problem = f"the module cannot be compiled for {job.target}"  # LLVM's own message names no target
+    elif job.kind in (Kind.COMPILE, Kind.SPIRV, *closed_jobs.KINDS):
         return b""  # it has said why
     else:
         problem = f"{tool} command failed with exit code {status} (use -v to see invocation)"

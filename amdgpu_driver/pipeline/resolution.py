@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from amdgpu_driver import settings
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.options import device_inputs
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.planning import clang_command
 from amdgpu_driver.settings import Settings
@@ -18,14 +19,19 @@ class Command(NamedTuple):
     notes: tuple[str, ...]  # for --explain: what was filled in
     # Objects that were compiled with -fgpu-rdc are linked without it. That fails if any of them is used.
     lacks_device_link: bool
+    sources: tuple[device_inputs.DeviceInput, ...] = ()  # GPU code that is not HIP
 
 
 def resolve(invocation: Invocation) -> Command:
     command = Command(invocation, settings.load({"jobs": invocation.jobs}), (), False)
-    if (invocation.links or invocation.links_device_code) and not invocation.is_probe:
+    if sources := device_inputs.find(invocation):
+        command = command._replace(sources=sources)
+        if not invocation.targets and command.settings.targets:  # otherwise a file may name its own
+            command = _with_default_targets(command)
+    elif (invocation.links or invocation.links_device_code) and not invocation.is_probe:
         command = _with_link_flags(command)
     invocation = command.invocation
-    if not invocation.targets and (invocation.compiles_hip or invocation.links_device_code):
+    if not (invocation.targets or sources) and (invocation.compiles_hip or invocation.links_device_code):
         command = _with_default_targets(command)
     selection.check_combination(command.invocation.targets)
     return command
@@ -40,7 +46,8 @@ def toolchain_for(command: Command) -> HipAmdToolchain:
         hip_path=invocation.last("--hip-path"),
         device_lib_paths=tuple(invocation.values("--rocm-device-lib-path")),
         needs_headers=uses_device and not invocation.has("-nogpuinc", "-nostdinc"),
-        needs_device_libraries=uses_device and not invocation.has("-nogpulib", "--hip-device-lib"),
+        needs_device_libraries=(uses_device or bool(command.sources))
+        and not invocation.has("-nogpulib", "--hip-device-lib"),
     )
     toolchain = find_toolchain(command.settings, request)
     if toolchain.link_problem and clang_command.links_hip(invocation):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from amdgpu_driver import __version__, atomic
 from amdgpu_driver.formats import bundler_job
 from amdgpu_driver.options import response_files
-from amdgpu_driver.pipeline import spirv
+from amdgpu_driver.pipeline import closed_jobs, spirv
 from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result, read_file, write_file
 from amdgpu_driver.planning import planner
 from amdgpu_driver.planning.jobs import Job, Kind
@@ -27,6 +27,9 @@ def run(context: Context, index: int) -> Result:
             path == os.devnull or plan.is_intermediate(path) for path in inputs
         )
         return Result(job, Outcome(), () if is_closed else None)
+    if job.kind is Kind.COPY:
+        atomic.write_output(job.outputs[0], read_file(job.argv[1]))
+        return Result(job, Outcome(), None if "-" in job.outputs else ())
     if job.kind is Kind.SPIRV:
         translator = context.toolchain.spirv_translator
         programs = [os.path.realpath(context.toolchain.clang), *filter(None, [translator])]
@@ -44,7 +47,21 @@ def run(context: Context, index: int) -> Result:
         return _device_link(context, index, as_it_stands)
     if _only_links_bitcode(context, job):
         return _cached(context, index, job.argv[:1], (), job.argv[3:], as_it_stands)
+    if job.kind in closed_jobs.KINDS:
+        return _closed(context, index, as_it_stands)
     return Result(job, as_it_stands())
+
+
+def _closed(context: Context, index: int, work: Callable[[], Outcome]) -> Result:
+    job, session = context.plan.jobs[index], context.session
+    if session is None:
+        return Result(job, work())
+    try:
+        key = closed_jobs.key(session, context.plan, job)
+    except Unkeyable as reason:
+        context.note(index, f"not cached: {reason}")
+        return Result(job, work())
+    return _cached(context, index, key.programs, key.words, key.intermediates, work, key.lasting)
 
 
 def _within_limits(context: Context, index: int) -> Sequence[str]:
@@ -85,8 +102,12 @@ def _cached(
     flags: Sequence[str],
     inputs: Sequence[str],
     work: Callable[[], Outcome],
+    lasting: Sequence[str] = (),
 ) -> Result:
-    """For a job whose one output depends on these programs, flags and intermediate files alone."""
+    """For a job whose one output depends on these programs, flags and intermediate files alone.
+
+    `lasting` names any other files that it reads; their digests are among the flags.
+    """
     job, session = context.plan.jobs[index], context.session
     if session is None or "cache" not in context.shortcuts:
         return Result(job, work())
@@ -104,6 +125,11 @@ def _cached(
         return Result(job, Outcome(stderr=messages, seconds=seconds), ())
     outcome = work()
     if outcome.status or outcome.stdout:
+        return Result(job, outcome)
+    try:
+        session.recorder.confirm(lasting)
+    except Unkeyable as reason:
+        context.note(index, f"not cached: {reason}")
         return Result(job, outcome)
     store.put_result(key, read_file(job.outputs[0]), outcome.stderr, outcome.seconds)
     return Result(job, outcome, ())

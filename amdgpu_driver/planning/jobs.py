@@ -13,6 +13,12 @@ class Kind(enum.Enum):
     BUNDLE = "bundle"  # ours; argv is clang-offload-bundler's
     LINK = "link"  # the host linker or archiver
     TOOL = "tool"
+    COPY = "copy"  # ours; argv is cp's
+    # For inputs that are not HIP.
+    LOWER = "MLIR lowering"  # mlir-opt
+    PREPARE = "IR preparation"  # pipeline/ir_tool
+    GENERATE = "IR compile"  # clang -cc1 -x ir
+    ASSEMBLE = "assembly"  # clang -cc1as
 
 
 class Job(NamedTuple):

@@ -33,6 +33,11 @@ def plan(
     jobs = [_with_wrapper(job, wrapper) for job in _without_lone_bitcode_links(jobs)]
     if cuid.is_ours_to_choose(invocation):
         jobs = _with_our_cuids(jobs, invocation, folder)
+    return connected(jobs, invocation, scratch)
+
+
+def connected(jobs: Sequence[Job], invocation: Invocation, scratch: str) -> Plan:
+    """The plan that these jobs make, each waiting for those that write what it reads."""
     jobs, dependency_files = _with_private_depfiles(jobs, invocation, scratch)
     return Plan(tuple(_with_needs(jobs)), dependency_files, scratch, invocation.spirv_ids)
 
