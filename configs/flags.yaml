@@ -15,6 +15,7 @@ driver:
     --language, --library-directory, --no-system-header-prefix, --output, --param, --prefix,
     --print-file-name, --print-prog-name, --rtlib, --serialize-diagnostics, --std, --stdlib, --sysroot,
     --system-header-prefix, --undefine-macro,
+    -Xcompiler, -Xfatbin, -Xnvlink, -Xptxas, -ccbin, -gencode,  # nvcc's
     --offload-arch, --no-offload-arch, --trace]
   separate_prefixes: [-Xarch_, -Xoffload-linker, -Xoffload-compiler, -Xopenmp-target]
   # Flags whose value may follow without a space or an equals sign.

@@ -40,6 +40,8 @@ def run(words: Sequence[str], command_key: str, make: Jobserver | None, shim: st
         process.replace_self(rest)
     command = _resolve(options.parse(rest, who), caller.console)
     invocation, chosen = command.invocation, command.settings
+    if resolution.is_for_nvcc(command):
+        return _by_nvcc(command, caller)
     if invocation.compiler and _has_nothing_for_us(invocation):
         _hand_over(clang_command.as_typed(invocation, invocation.compiler))
     if invocation.has("--version") or (who.is_hipcc and invocation.has(*hipcc.table()["questions"])):
@@ -74,6 +76,8 @@ def capture(words: Sequence[str], stdin: bytes = b"") -> Outcome:
     if who.is_foreign:
         return process.run(rest, stdin)
     command = _resolve(options.parse(rest, who), caller.console)
+    if resolution.is_for_nvcc(command):
+        return Outcome(_by_nvcc(command, caller), stderr=caller.console.messages)
     toolchain = resolution.toolchain_for(command)
     planner = planners.choose(command, toolchain)
     if isinstance(planner, str):
@@ -90,6 +94,12 @@ def _resolve(invocation: Invocation, console: Console) -> Command:
     for note in command.notes if invocation.explain else ():
         console.say(note)
     return command
+
+
+def _by_nvcc(command: Command, caller: _Caller) -> int:
+    from amdgpu_driver.pipeline import nvidia
+
+    return nvidia.run(command, caller.console, caller.make)
 
 
 def _has_nothing_for_us(invocation: Invocation) -> bool:

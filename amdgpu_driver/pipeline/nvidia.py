@@ -10,6 +10,7 @@ from amdgpu_driver.execution.executor import Executor
 from amdgpu_driver.execution.jobserver import Jobserver
 from amdgpu_driver.execution.scratch import Scratch
 from amdgpu_driver.once import Once
+from amdgpu_driver.options import runtimes
 from amdgpu_driver.pipeline import report
 from amdgpu_driver.pipeline.console import Console
 from amdgpu_driver.pipeline.context import Result
@@ -23,6 +24,8 @@ def run(command: Command, console: Console, make: Jobserver | None) -> int:
     invocation, settings = command.invocation, command.settings
     if invocation.verify:
         raise DriverError("--verify compares with clang, and NVIDIA targets are built by nvcc; leave it out")
+    if invocation.runtime == runtimes.HSA:
+        raise DriverError("the HSA runtime loads only AMD code; leave out --runtime for NVIDIA targets")
     cuda_path, hip_path = invocation.last("--cuda-path"), invocation.last("--hip-path")
     toolchain = hip_nvidia.find_toolchain(settings, cuda_path, hip_path)
     if invocation.explain:

@@ -1,5 +1,6 @@
 """Completes a command line with what it leaves unsaid: its targets, how it links, and its toolchain."""
 
+import os
 from typing import NamedTuple
 
 from amdgpu_driver import settings
@@ -35,6 +36,19 @@ def resolve(invocation: Invocation) -> Command:
         command = _with_default_targets(command)
     selection.check_combination(command.invocation.targets)
     return command
+
+
+def is_for_nvcc(command: Command) -> bool:
+    """A launcher's clang keeps its sm_* targets, and so does GPU code such as MLIR, which we plan."""
+    invocation = command.invocation
+    by_setting = [word.lower() for word in command.settings.targets if selection.is_nvidia(word.lower())]
+    targets = invocation.targets or by_setting
+    may_be = os.environ.get("HIP_PLATFORM") or any(map(selection.is_nvidia, targets))
+    if not may_be or invocation.compiler or command.sources:
+        return False
+    from amdgpu_driver.targets import native
+
+    return native.builds_for_nvidia(targets)
 
 
 def toolchain_for(command: Command) -> HipAmdToolchain:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.options import invocation as command_line
+from amdgpu_driver.options import runtimes
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.settings import Settings
 from amdgpu_driver.targets import native, selection
@@ -62,6 +63,8 @@ def read(
     for argument in parsed.arguments:
         if argument.name in _OTHER_OUTPUTS:
             raise DriverError(f"rtc makes loadable code in memory, so it does not take {argument.words[0]}")
+    if parsed.explain or parsed.verify or parsed.trace or parsed.runtime == runtimes.HSA:
+        raise DriverError("--explain, --verify, --trace and --runtime=hsa are for the command line only")
     resolved = parsed.targets or selection.resolve(settings.targets or ["native"])
     selection.check_combination(resolved)
     is_for_nvidia = native.builds_for_nvidia(resolved)

@@ -202,6 +202,7 @@ def test_an_error_has_its_place(capfd):
         ({"targets": ["gfx90a", "sm_90"]}, "cannot share an object"),
         ({"options": ["-fno-such-flag"]}, "unknown argument: '-fno-such-flag'"),
         ({"options": ["-o", "file"]}, "does not take -o"),
+        ({"options": ["--verify"]}, "for the command line only"),
         ({"options": ["other.hip"]}, "'other.hip' is not a flag"),
         ({"options": ["-DA=\0"]}, "NUL"),
         ({"headers": {"../a.h": ""}}, "plain relative path"),
