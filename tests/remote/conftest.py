@@ -34,6 +34,7 @@ class Project:
         self.variables: dict[str, str] = {}
         self.targets = "gfx90a"
         self._fresh = itertools.count()
+        self._compared: object = None  # what clang.o was made from
         self.write("factor.h", "#define FACTOR 2\n")
         self.write("k.hip", BARE + KERNEL)
 
@@ -58,7 +59,10 @@ class Project:
         return result.stderr
 
     def check(self, *extra: str) -> None:
-        clang(self.toolchain, *self.flags(*extra), "-o", "clang.o", cwd=self.folder)
+        sources = {path: path.read_text() for path in self.folder.rglob("*.h*")}
+        if self._compared != (self.flags(*extra), sources):
+            self._compared = (self.flags(*extra), sources)
+            clang(self.toolchain, *self.flags(*extra), "-o", "clang.o", cwd=self.folder)
         assert_same(self.toolchain, self.folder / "ours.o", self.folder / "clang.o", self.flags(*extra))
         (self.folder / "ours.o").unlink()
 

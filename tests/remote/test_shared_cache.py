@@ -7,6 +7,7 @@ import socketserver
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import servers
@@ -14,7 +15,7 @@ import zstandard
 from compiling import DRIVER, driver, run
 from servers import BUCKET, PASSWORD, QUOTED_PASSWORD
 
-from amdgpu_driver.reuse import facts
+from amdgpu_driver.reuse import facts, tools
 from amdgpu_driver.reuse.store import unseal
 
 CLIENTS = {"hiredis", "obstore", "distributed", "dask"}
@@ -140,16 +141,25 @@ def test_no_stamp_leaves_the_machine(project, folder):
     assert facts.stamp(bytes(project.folder / "factor.h")) not in sent
 
 
-@pytest.mark.parametrize("damage", ["flipped", "cut short", "swapped"])
-def test_a_damaged_entry_is_a_miss_and_is_replaced(project, folder, damage):
+def test_a_damaged_entry_is_a_miss_and_is_replaced(project, folder):
     project.build()
-    paths = entries(folder)
-    contents = [path.read_bytes() for path in paths]
-    for index, (path, data) in enumerate(zip(paths, contents, strict=True)):
-        flipped = data[:-1] + bytes([data[-1] ^ 1])
-        path.write_bytes({"flipped": flipped, "cut short": data[:20], "swapped": contents[index - 1]}[damage])
-    assert "hits 0, misses 3, written 3, damaged 3" in project.build()
+    for damage in ("flipped", "cut short", "swapped"):
+        paths = entries(folder)
+        contents = [path.read_bytes() for path in paths]
+        for index, (path, data) in enumerate(zip(paths, contents, strict=True)):
+            flipped = data[:-1] + bytes([data[-1] ^ 1])
+            spoilt = {"flipped": flipped, "cut short": data[:20], "swapped": contents[index - 1]}
+            path.write_bytes(spoilt[damage])
+        assert "hits 0, misses 3, written 3, damaged 3" in project.build()
     assert "hits 2," in project.build()
+
+
+def test_the_toolchains_digest_does_not_depend_on_where_it_is_installed(toolchain):
+    clang = os.path.realpath(toolchain.clang)
+    for program in (clang, os.path.join(os.path.dirname(clang), "lld")):
+        counted = [path for path in tools._loaded_files(program) if not tools._is_system_library(path)]
+        assert len(counted) > 1
+        assert [path for path in counted if os.fsencode(toolchain.root) in Path(path).read_bytes()] == []
 
 
 def test_an_entry_whose_output_was_evicted_is_a_miss(project, folder):
