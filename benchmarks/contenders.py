@@ -39,6 +39,13 @@ class Contender(NamedTuple):
     def has_cache(self) -> bool:
         return self.name not in (CLANG, PARALLEL_CLANG)
 
+    @property
+    def program(self) -> list[str]:
+        if self.name not in (CLANG, PARALLEL_CLANG, CCACHE):
+            return [os.path.join(sysconfig.get_path("scripts"), "amdgpu-driver")]
+        launcher = [str(bin_folder() / "ccache")] if self.name == CCACHE else []
+        return [*launcher, self.toolchain.clang, *self.toolchain.clang_flags, "--no-offload-new-driver"]
+
     def start_afresh(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
@@ -65,17 +72,10 @@ class Contender(NamedTuple):
 
     def _compiler(self, unit: Unit) -> list[str]:
         if self.name not in (CLANG, PARALLEL_CLANG, CCACHE):
-            return [os.path.join(sysconfig.get_path("scripts"), "amdgpu-driver")]
-        launcher = [str(bin_folder() / "ccache")] if self.name == CCACHE else []
+            return self.program
         wave_size = ["-include", str(self.folder / "wave_size.h")]
         wave_size += ["-DBENCHMARK_WAVE64"] if "-mwavefrontsize64" in unit.flags else []
-        return [
-            *launcher,
-            self.toolchain.clang,
-            *self.toolchain.clang_flags,
-            "--no-offload-new-driver",
-            *wave_size,
-        ]
+        return [*self.program, *wave_size]
 
     def _clangs_jobs(self, whole: Step, first: int) -> list[Step]:
         """The jobs that clang would run in turn, each waiting only for those whose output it reads."""
