@@ -139,7 +139,7 @@ def test_a_fault_is_reported_with_its_line(tmp_path, old, new, target, message):
     ("old", "new", "message"),
     [
         ("amdgpu_kernel ", "", "defines no kernel"),
-        ("amdgcn.workitem.id.x", "amdgcn.cluster.id.x", "cannot be compiled for gfx90a"),
+        ("__ocml_exp_f32", "llvm.amdgcn.tanh.f32", "cannot be compiled for gfx90a"),
         ("__ocml_exp_f32", "missing", "undefined symbol: missing"),
     ],
 )
@@ -189,6 +189,7 @@ def test_an_explicit_triple_leaves_the_command_to_clang(toolchain, tmp_path):
         (["k.ll", "-c", "-o", "./k.ll"], "also the output"),
         (["k.ll", "-c", "other.cpp"], "a command of its own"),
         (["k.ll", "-c", "--offload-arch=sm_90"], "cannot be built for sm_90"),
+        (["k.ll", "-fsyntax-only"], "-c -o /dev/null"),
         (["k.ll", "-c", "-fgpu-rdc"], "llvm-link"),
         (["absent.cl", "-c"], "absent.cl: no such file"),
     ],

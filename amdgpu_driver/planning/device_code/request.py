@@ -91,8 +91,8 @@ def _problem(request: Request) -> str | None:
         )
     if source.language in ASSEMBLY and invocation.has("-S", "-emit-llvm"):
         return "it is assembly already; use -c to assemble it"
-    if source.language in (IR, MLIR) and invocation.has("-E", "-M", "-MM"):
-        return "it is not preprocessed, so -E and -M do not apply; use -c"
+    if source.language in (IR, MLIR) and invocation.has("-E", "-M", "-MM", "-fsyntax-only"):
+        return "-E, -M and -fsyntax-only are for C-like source. To check this file, use -c -o /dev/null"
     if SPIRV in targets:
         if source.language not in (IR, MLIR):
             return f"only HIP, LLVM IR and MLIR can be built for {SPIRV}; name gfx targets"
