@@ -81,8 +81,8 @@ def _is_self_contained(request: Request, flags: Sequence[str]) -> bool:
         any(flag.startswith(_READS_FILES) for flag in flags)
         or any(name.startswith(b"/") or b".." in name for name in scan.names)
         or scan.computes_names
-        or scan.hidden_question
-        or scan.reads_clock
+        or scan.asks_in_macro
+        or scan.doubt
     )
 
 

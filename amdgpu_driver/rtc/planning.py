@@ -23,8 +23,6 @@ _DEFAULTS = (
     # C99 allows these, and generated text often defines INFINITY and the like for itself.
     *("-Wno-c++11-narrowing", "-Wno-c99-designator", "-Wno-macro-redefined"),
 )
-# With these, clang's driver reads what the evidence does not cover.
-_UNWATCHED = ("--config", "-resource-dir", "-ccc-", "-march=native", "-mcpu=native", "-mtune=native")
 
 
 class Planned(NamedTuple):
@@ -69,7 +67,7 @@ def plan(request: Request, settings: Settings, store: Store | None, scratch: str
     if listed.status:
         raise CompileError(listed.messages or listed.banner)
     result = planned([list(command) for command in listed.commands], listed.messages, "")
-    if store is None or request.options.word_starting_with(_UNWATCHED):
+    if store is None:
         return result
     try:
         consulted = [*settings.consulted, *toolchain.consulted]

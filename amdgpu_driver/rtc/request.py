@@ -68,7 +68,9 @@ def read(
     resolved = parsed.targets or selection.resolve(settings.targets or ["native"])
     selection.check_combination(resolved)
     is_for_nvidia = native.builds_for_nvidia(resolved)
-    return Request(source, parsed._replace(targets=resolved), dict(headers), expressions, is_for_nvidia)
+    # `native` is resolved anew in each call, and the key has what it stood for.
+    parsed = parsed._replace(targets=resolved, asks_machine=False)
+    return Request(source, parsed, dict(headers), expressions, is_for_nvidia)
 
 
 def _strings(name: str, given: Sequence[str]) -> list[str]:

@@ -117,7 +117,8 @@ class Shortcuts:
     def _with_text_as_flag(self, command: Cc1) -> Cc1:
         """The values of -D are searched for header names and for __TIME__, just as the text must be."""
         flags = [flag for flag in command.flags if not flag.value.startswith(self._folder)]
-        return command._replace(flags=(*flags, Flag("macro", ("-D", os.fsdecode(self._request.text)))))
+        text = Flag("macro", ("-D", f"TEXT=\n{os.fsdecode(self._request.text)}"))
+        return command._replace(flags=(*flags, text))
 
 
 def _depfile(unit_pass: Pass) -> str:
