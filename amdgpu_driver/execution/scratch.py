@@ -2,12 +2,11 @@
 
 import fcntl
 import os
-import time
+import zlib
 
 from amdgpu_driver.errors import DriverError
 
 _PREFIX = "amdgpu-driver-run-"
-_SECONDS_TO_TAKE_THE_LOCK = 60
 
 
 class Scratch:
@@ -15,35 +14,47 @@ class Scratch:
 
     def __enter__(self) -> str:
         parent = os.path.abspath(os.environ.get("TMPDIR") or "/tmp")
-        self._path = os.path.join(parent, _PREFIX + os.urandom(6).hex())
+        # A folder's lock is not seen by another host that shares the file system.
+        prefix = f"{_PREFIX}{zlib.crc32(os.fsencode(os.uname().nodename)):08x}"
         try:
-            os.mkdir(self._path, 0o700)
+            while not self._claim(os.path.join(parent, prefix + os.urandom(6).hex())):
+                pass
         except OSError as error:
             raise DriverError(
                 f"cannot make a temporary folder in '{parent}': {error.strerror}; "
                 "set TMPDIR to a writable folder"
             ) from None
-        self._lock = os.open(self._path, os.O_RDONLY)
-        _try_to_lock(self._lock)
-        _sweep(parent)
+        _sweep(parent, prefix)
         return self._path
+
+    def _claim(self, path: str) -> bool:
+        """False when another run swept the new folder away before it was locked."""
+        self._path = path
+        os.mkdir(path, 0o700)
+        try:
+            self._lock = os.open(path, os.O_RDONLY)
+        except FileNotFoundError:
+            return False
+        try:
+            is_ours = True
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            is_ours = False
+        except OSError:
+            pass  # where there are no locks, nothing is swept
+        if is_ours and os.path.isdir(path):
+            return True
+        os.close(self._lock)
+        return False
 
     def __exit__(self, *failure: object) -> None:
         _remove(self._path)
         os.close(self._lock)
 
 
-def _try_to_lock(fd: int) -> bool:
+def _sweep(parent: str, prefix: str) -> None:
     try:
-        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return False
-    return True
-
-
-def _sweep(parent: str) -> None:
-    try:
-        names = [name for name in os.listdir(parent) if name.startswith(_PREFIX)]
+        names = [name for name in os.listdir(parent) if name.startswith(prefix)]
     except OSError:
         return
     for name in names:
@@ -53,10 +64,8 @@ def _sweep(parent: str) -> None:
         except OSError:
             continue
         try:
-            status = os.fstat(fd)
-            # An empty folder may be a new one whose owner is about to lock it.
-            was_in_use = os.listdir(fd) or time.time() - status.st_mtime > _SECONDS_TO_TAKE_THE_LOCK
-            if status.st_uid == os.geteuid() and was_in_use and _try_to_lock(fd):
+            if os.fstat(fd).st_uid == os.geteuid():
+                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _remove(path)
         except OSError:
             pass

@@ -17,7 +17,20 @@ from amdgpu_driver.planning.planner import values
 from amdgpu_driver.reuse import command_cache
 from amdgpu_driver.reuse.evidence import Recorder, Unkeyable
 
-_GCC_PREFIX_FLAGS = ("--gcc-toolchain", "--gcc-install-dir", "-B")
+_GCC_PREFIX_FLAGS = ("--gcc-toolchain", "--gcc-install-dir")
+# These send clang's driver looking for tools, libraries or flags in places that are not watched.
+_UNWATCHED_FLAGS = (
+    "--config",
+    "-resource-dir",
+    "-ccc-",
+    "-B",
+    "--prefix",
+    "-l",
+    "-Weverything",
+    "-Wmissing-include-dirs",
+    "-Werror=missing-include-dirs",
+)
+_UNWATCHED_VARIABLES = ("CCC_OVERRIDE_OPTIONS", "COMPILER_PATH")
 _CONFIGURATION = "Configuration file: "
 
 
@@ -40,8 +53,6 @@ def record(
         session is None
         or any(result.evidence is None for result in finished.results)
         or not all(os.path.isfile(path) and not path.startswith("/dev/") and path != "-" for path in paths)
-        or invocation.asks_machine
-        or invocation.word_starting_with(("--config", "-resource-dir", "-ccc-"))
     ):
         return
     try:
@@ -59,21 +70,46 @@ def record(
 
 def plan_came_from(invocation: Invocation, plan: Plan, consulted: Sequence[str], banner: str) -> list[str]:
     """Every path, present or not, whose change could change the plan."""
+    words = invocation.words
+    if invocation.asks_machine or any(word.endswith("=native") for word in words):
+        raise Unkeyable("the plan depends on this machine's processors")
+    if any(word.startswith(_UNWATCHED_FLAGS) for word in words):
+        raise Unkeyable("a flag has clang look in places that are not watched")
+    if any(map(os.environ.get, _UNWATCHED_VARIABLES)):
+        raise Unkeyable("a variable has clang look in places that are not watched")
+    if not all(os.path.isfile(path) and not path.startswith("/dev/") for path in invocation.response_files):
+        raise Unkeyable("a response file is not a regular file")
+    if any(map(_is_compiler_script, consulted)):
+        raise Unkeyable("the compiler is a script, which may read anything")
     return [*consulted, *invocation.response_files, *_own_files(), *_clangs_choices(invocation, plan, banner)]
 
 
+def _is_compiler_script(path: str) -> bool:
+    """Such as Spack's and Nix's, which take flags from variables. A hipcc is only ever a landmark."""
+    if "hipcc" in os.path.basename(path) or not os.access(path, os.X_OK) or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(2) == b"#!"
+
+
 def _own_files() -> list[str]:
-    tables = (datafiles.path(f"configs/{name}.yaml") for name in ("flags", "processors", "shortcuts"))
+    names = ("flags", "inputs", "processors", "shortcuts")
+    tables = (datafiles.path(f"configs/{name}.yaml") for name in names)
     return [amdgpu_driver.__file__, *tables]
 
 
 def _clangs_choices(invocation: Invocation, plan: Plan, banner: str) -> Iterator[str]:
-    programs = {job.argv[0] for job in plan.jobs if job.kind not in (Kind.BUNDLE, Kind.SPIRV)}
+    not_clangs = (Kind.BUNDLE, Kind.SPIRV, Kind.COPY, Kind.LOWER, Kind.PREPARE)
+    programs = {job.argv[0] for job in plan.jobs if job.kind not in not_clangs}
     folders = {os.path.dirname(program) for program in programs}
     if len(folders) != 1:
         raise Unkeyable("a tool was found on a search path")
     (folder,) = folders
     yield from (folder, f"{folder}/../include", "/etc/clang", os.path.expanduser("~/.config/clang"))
+
+    # A library that the flags name is taken from the first of these that has it.
+    yield from invocation.values("--rocm-device-lib-path")
+    yield from filter(None, os.environ.get("HIP_DEVICE_LIB_PATH", "").split(":"))
 
     sysroots = invocation.values("--sysroot")
     for line in banner.splitlines():
@@ -96,8 +132,8 @@ def _clangs_choices(invocation: Invocation, plan: Plan, banner: str) -> Iterator
             yield from (f"{header}.pch", f"{header}.gch")
         yield from {os.path.dirname(path) for path in values(job.argv, "-mlink-builtin-bitcode")}
     for sysroot in dict.fromkeys(["", *sysroots]):
-        prefixes += [sysroot, f"{sysroot}/usr"]
-        yield from (f"{sysroot}/opt/rh", f"{sysroot}/etc/env.d/gcc")
+        prefixes += [sysroot, f"{sysroot}/usr", f"{sysroot}/usr/local"]
+        yield from (*_tree(f"{sysroot}/opt/rh", 1), *_tree(f"{sysroot}/etc/env.d/gcc", 1))
     for prefix in dict.fromkeys(prefixes):
         yield from _tree(f"{prefix}/include/c++", 1)
         for name in ("lib/gcc", "lib64/gcc", "lib/gcc-cross"):

@@ -24,7 +24,11 @@ def _hidden_folder(command: Cc1) -> str:
         folder = mapping.partition("=")[0].rstrip("/")
         covers_source = os.path.abspath(command.source).startswith(f"{folder}/")
         if folder and covers_source and mapping in command.values("-fdebug-prefix-map"):
-            return "" if any(folder in word for word in command.without(*_NAMES_PATHS).words) else folder
+            is_named = any(folder in word for word in command.without(*_NAMES_PATHS).words)
+            # A map of a folder above may win, and leave the checkout's own name in the output.
+            olds = (flag.value.partition("=")[0].rstrip("/") for flag in command.having("prefix_map"))
+            is_overruled = any(old != folder and folder.startswith(old) for old in olds)
+            return "" if is_named or is_overruled else folder
     return ""
 
 

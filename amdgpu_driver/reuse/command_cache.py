@@ -48,11 +48,11 @@ def replay(store: Store, command_key: str) -> bool:
             if data is None:
                 return False
             atomic.write_output(path, data)
+        if messages:
+            with open(2, "wb", closefd=False) as stream:
+                stream.write(messages)
     except OSError:
         return False  # the full run reports it
-    if messages:
-        with open(2, "wb", closefd=False) as stream:
-            stream.write(messages)
     store.count(f"{STAGE} hits")
     store.count(ledger.MILLISECONDS_SAVED, int(milliseconds))
     store.close()

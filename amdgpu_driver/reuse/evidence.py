@@ -45,6 +45,7 @@ class Recorder:
         self._since = since
         self._files: dict[str, File] = {}
         self._scans: dict[str, source_text.Scan] = {}
+        self._settled = {b"", b"/"}
         self._memo = Memo()
 
     def file(self, path: str) -> File:
@@ -58,11 +59,29 @@ class Recorder:
         return self._scans[path]
 
     def confirm(self, paths: Iterable[str]) -> None:
-        """A file that we read before a job did must not have changed in between."""
+        """Those of these files that we have read are as they were, so a job that has ended saw the same."""
         for path in paths:
-            _, name, stamp, _ = self.file(path).fact
-            if facts.stamp(name) != stamp:
+            file = self._files.get(path)
+            if file and facts.stamp(file.fact[1]) != file.fact[2]:
                 raise ChangedMeanwhile(f"{path} changed during the compile")
+
+    def identities(self, paths: Iterable[str]) -> list[Fact]:
+        """Which of the files with equal contents are one file: #pragma once goes by that."""
+        taken: list[Fact] = []
+        copies: dict[str, list[File]] = {}
+        for file in map(self.file, paths):
+            earlier = copies.setdefault(file.digest, [])
+            if earlier and b"once" not in file.data:
+                continue
+            for other in earlier:
+                is_same = other.fact[2] == file.fact[2]
+                kind = facts.SAME_FILE if is_same else facts.OTHER_FILE
+                taken.append((kind, file.fact[1], facts.NO_STAMP, other.fact[1]))
+                if is_same:
+                    break
+            else:
+                earlier.append(file)
+        return taken
 
     def stamps(self, paths: Iterable[str]) -> list[Fact]:
         taken: list[Fact] = []
@@ -105,20 +124,23 @@ class Recorder:
         except OSError as error:
             raise Unkeyable(f"{os.fsdecode(folder)} cannot be listed: {error.strerror}") from None
         result.facts.append((facts.LOOKUPS, folder, stamp, b"/".join([*asked, b"", *facts.describe(found)])))
-        is_found = {entry.name.lower(): entry for entry in found}
-        for part in asked:
-            entry = is_found.get(part.lower())
-            path = os.path.join(folder, part)
-            if entry is None:
+        present = {entry.name.lower() for entry in found}
+        links = {entry.name.lower() for entry in found if entry.is_symlink()}
+        for part in asked if found else ():
+            if part.lower() not in present:
                 continue
-            if below[part]:
-                self._look(path, below[part], result)
-            if entry.is_symlink() and not os.path.exists(path):
-                result.facts.append((facts.STAMP, path, facts.ABSENT, b""))
-            elif os.path.isfile(path) and not below[part]:
+            path = os.path.join(folder, part)
+            is_file = os.path.isfile(path)
+            if is_file:
                 result.found.append(path)
+                self._require_settled(folder)
                 if stamp == facts.NO_STAMP:
                     self._require_old(path, os.lstat(path))
+            elif below[part]:
+                self._look(path, below[part], result)
+            # What a link leads to can come and go without a trace in this folder.
+            if part.lower() in links and not os.path.isdir(path) and (below[part] or not is_file):
+                result.facts.append((facts.STAMP, path, facts.stamp(path), b""))
 
     def _read(self, path: str) -> File:
         try:
@@ -131,8 +153,23 @@ class Recorder:
             raise Unkeyable(f"{path} cannot be read: {error.strerror}") from None
         name = os.fsencode(path)
         self._require_old(name, status)
+        self._require_settled(os.path.dirname(name))
         checksum = digest(data)
         return File(data, checksum, (facts.CONTENTS, name, facts.stamp_of(status), checksum.encode()))
+
+    def _require_settled(self, folder: bytes) -> None:
+        """Old files can take the place of others when a folder is moved, or a link is turned."""
+        if folder in self._settled:
+            return
+        parent = os.path.dirname(folder)
+        if parent != folder:
+            self._require_settled(parent)
+        status = os.lstat(folder)
+        # A new entry in a folder sets both of its times, and a move only one.
+        is_placed = stat.S_ISLNK(status.st_mode) or status.st_mtime_ns != status.st_ctime_ns
+        if is_placed and self._since <= status.st_ctime_ns <= time.time_ns():
+            raise ChangedMeanwhile(f"{os.fsdecode(folder)} changed during the compile")
+        self._settled.add(folder)
 
     def _is_old(self, status: os.stat_result) -> bool:
         """The change time decides, since no program can set it."""
@@ -160,12 +197,11 @@ def with_root(taken: Sequence[Fact], root: str) -> list[Fact]:
     if not root:
         return list(taken)
     prefix = os.fsencode(root)
+
+    def rooted(path: bytes) -> bytes:
+        return facts.ROOT + path[len(prefix) :] if (path + b"/").startswith(prefix + b"/") else path
+
     return [
-        (
-            kind,
-            facts.ROOT + path[len(prefix) :] if (path + b"/").startswith(prefix + b"/") else path,
-            stamp,
-            detail,
-        )
+        (kind, rooted(path), stamp, rooted(detail) if kind in (facts.SAME_FILE, facts.OTHER_FILE) else detail)
         for kind, path, stamp, detail in taken
     ]

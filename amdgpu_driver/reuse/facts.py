@@ -14,6 +14,8 @@ Fact = tuple[bytes, bytes, bytes, bytes]
 CONTENTS = b"F"  # detail: the file's digest
 LOOKUPS = b"D"  # detail: the names looked up in this folder, "//", and the entries that answer to them
 STAMP = b"S"  # the stamp alone decides
+SAME_FILE = b"="  # detail: another path to the same file, which #pragma once therefore skips
+OTHER_FILE = b"!"  # detail: the path of a copy, which it does not skip
 CHECKOUT = b"R"  # holds only in the checkout at this path
 
 ABSENT = b"-"
@@ -75,6 +77,8 @@ class Checker:
         for kind, path, recorded, detail in zip(fields, fields, fields, fields, strict=False):
             if path.startswith(ROOT):
                 path = self._root + path[1:]
+            if kind in (SAME_FILE, OTHER_FILE) and detail.startswith(ROOT):
+                detail = self._root + detail[1:]
             if kind == CHECKOUT:
                 if detail != self._root:
                     return "the result names the checkout that it was built in"
@@ -89,7 +93,9 @@ class Checker:
 
 
 def _look_again(kind: bytes, path: bytes, detail: bytes) -> bytes:
-    if kind == LOOKUPS:
+    if kind in (SAME_FILE, OTHER_FILE) and os.path.samefile(path, detail) == (kind == SAME_FILE):
+        return b""
+    if kind == LOOKUPS and not os.path.isfile(path):  # clang takes a file on its search path for a header map
         names, _, before = detail.partition(b"//")
         then = set(before.split(b"/")) - {b""}
         now = set(describe(answers(path, names.split(b"/"))))

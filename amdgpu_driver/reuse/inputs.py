@@ -35,12 +35,11 @@ def take(session: Session, command: Cc1, files: Sequence[str], known: Known) -> 
             raise Unkeyable(f"the search path {folder.flag.value} is not a plain folder")
     covered = frozenset(known.files)
     new = [path for path in files if path not in covered]
-    taken = [recorder.file(path).fact for path in new]
-    recorder.confirm(new)
+    recorder.confirm(new)  # those that were read before the job ran
+    taken = [recorder.file(path).fact for path in new] + recorder.identities(new)
     scans = {path: recorder.scan(path) for path in new}
-    scans["the command line"] = source_text.scan(
-        os.fsencode("\n".join(f.value for f in command.having("macro")))
-    )
+    macros = (flag.words[-1].removeprefix("-D").replace("=", " ", 1) for flag in command.having("macro"))
+    scans["the command line"] = source_text.scan(os.fsencode("".join(f"#define {m}\n" for m in macros)))
 
     forced = [os.fsencode(flag.value) for flag in command.having("include")]
     names = frozenset().union(
@@ -60,18 +59,23 @@ def take(session: Session, command: Cc1, files: Sequence[str], known: Known) -> 
     for path in new:
         scan, parent = scans[path], os.path.dirname(path)
         beside[parent] = beside.get(parent, asked) | (every_name if scan.computes_names else scan.nearby)
+    for path in new:
+        if embedded := scans[path].embedded:
+            for parent in ("", os.path.dirname(search_path.real_path(path))):
+                beside[parent] = beside.get(parent, frozenset()) | embedded
     for parent, nearby in beside.items():
         taken += recorder.lookups([os.fsencode(parent)], nearby).facts
-    return Inputs(taken, every_name, _doubt(scans, command))
+    return Inputs(taken, every_name, _doubt(scans, command, tuple(map(os.fsdecode, ours))))
 
 
-def _doubt(scans: dict[str, source_text.Scan], command: Cc1) -> str:
+def _doubt(scans: dict[str, source_text.Scan], command: Cc1, toolchain: tuple[str, ...]) -> str:
     doubt = ""
     for path, scan in scans.items():
         if scan.assembler_input:
             raise Unkeyable(f"{path} has the assembler read a file (.incbin or .include)")
-        if scan.hidden_question:
-            doubt = f"{path} asks __has_include about a name that comes from a macro"
-        elif scan.reads_clock and not command.has("-source-date-epoch"):
-            doubt = f"{path} uses __DATE__, __TIME__ or __TIMESTAMP__"
+        if scan.doubt and not (scan.doubt == source_text.READS_CLOCK and command.has("-source-date-epoch")):
+            doubt = f"{path} {scan.doubt}"
+        # libstdc++ asks for <tbb/tbb.h> in this way, and is in every compile.
+        elif scan.asks_in_macro and not path.startswith(toolchain):
+            doubt = f"{path} asks __has_include in a macro, where other macros can alter the name"
     return doubt

@@ -6,6 +6,7 @@ names its flags and tools and the evidence it rests on, so a miss can say what d
 
 import os
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from amdgpu_driver import __version__
@@ -31,22 +32,36 @@ class Query(NamedTuple):
     key: str  # of the index entry
     flags: tuple[str, ...]
     contents: tuple[str, ...]  # `label=digest` for each tool, each library and the source
+    command: Cc1
+    link: Sequence[str]
 
 
 def query(session: Session, command: Cc1, target: str, link: Sequence[str]) -> Query:
     """`link` is the device link that follows, without its file names."""
+    # Remarks need source locations, so they bring some debug information with them.
+    has_locations = command.has_debug_info or any(flag.name.startswith("-R") for flag in command.flags)
     flags = [
         _portable_flag(flag, session.root)
         for flag in command.without("output", "dependency").flags
-        if flag.name not in _FOLDER_FLAGS[command.has_debug_info :]
+        if flag.name not in _FOLDER_FLAGS[has_locations:]
     ]
     source = portable(command.source, session.root)
     cuid = command.values("-cuid")
     contents = {**contents_of(session, command, link), source: session.recorder.file(command.source).digest}
+    if command.has("-fdiagnostics-absolute-paths") or (
+        has_locations and not any(command.values(_FOLDER_FLAGS[0]))
+    ):
+        contents["the current folder"] = key_of(os.getcwd())
+    # clang puts the source's inode in the names of OpenMP's regions, and in any that lack a unit ID.
+    if command.has("-fopenmp") or (command.has("-fgpu-rdc") and not cuid):
+        status = os.stat(command.source)
+        contents["the source's inode"] = f"{status.st_dev}:{status.st_ino}"
     return Query(
         key_of("pass", __version__, source, target, command.action, *cuid),
         (*flags, *link[1:]),
         tuple(f"{label}={digest}" for label, digest in contents.items()),
+        command,
+        link,
     )
 
 
@@ -55,6 +70,13 @@ def contents_of(session: Session, command: Cc1, link: Sequence[str]) -> dict[str
     programs = {program: tools.identify(session, program).identity for program in (command.clang, *link[:1])}
     paths = [flag.value for flag in command.having("library", "reads_file")]
     return {**programs, **dict(zip(paths, session.digests(paths), strict=True))}
+
+
+def confirm(session: Session, command: Cc1, link: Sequence[str]) -> None:
+    """Raises unless what `contents_of` read before the job is what the job will have seen."""
+    session.recorder.confirm(flag.value for flag in command.having("library", "reads_file"))
+    for program in (command.clang, *link[:1]):
+        session.recorder.stamps(tools.identify(session, program).files)
 
 
 def look_up(session: Session, wanted: Query) -> Product | str:
@@ -76,6 +98,9 @@ def look_up(session: Session, wanted: Query) -> Product | str:
 
 def record(session: Session, wanted: Query, product: Product) -> None:
     store = session.store
+    # Targets share their evidence, which was taken when the first of them ended.
+    session.recorder.confirm(product.files)
+    confirm(session, wanted.command, wanted.link)
     files = store.put_blob(join_words([portable(path, session.root) for path in product.files]))
     key_fields = [join_words(wanted.flags), join_words(wanted.contents), join_words(product.evidence)]
     results = [
@@ -94,9 +119,9 @@ def _difference(wanted: Query, flags: list[str], contents: list[str]) -> str:
         dropped = [f"{flag} was dropped" for flag in flags if flag not in wanted.flags]
         changes = ", ".join((added + dropped)[:4]).replace("\x1f", " ")
         return f"the flags differ: {changes or 'their order has changed'}"
-    for now, then in zip(wanted.contents, contents, strict=True):
+    for now, then in zip_longest(wanted.contents, contents, fillvalue=""):
         label, _, digest = now.rpartition("=")
-        if not then.endswith(digest):
+        if then.rpartition("=")[2] != digest:
             return f"{label} has changed"
     return ""
 

@@ -1,58 +1,82 @@
 """What a source file's text may depend on besides the files that clang lists as read.
 
-The scan ignores conditions and errs towards finding too much, which can only cost a cache hit.
+The scan ignores conditions and errs towards finding too much, which can only cost a cache hit. It reads
+megabytes of headers in every compile, so each pattern starts with a fixed word, or waits for one.
 """
 
 import re
 from typing import NamedTuple
 
-_SPLICE = re.compile(rb"\\[ \t]*(?:\r\n?|\n)")
-_COMMENT = re.compile(rb"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|//[^\n]*|/\*(?s:.*?)\*/""")
-_INCLUDE = re.compile(rb'include(?:_next)?[ \t]*(?:<([^>\n\0]+)>|"([^"\n\0]+)"|([A-Za-z_/]))')
-_OTHER_DIRECTIVE = re.compile(rb'#[ \t]*(?:import|embed)[ \t]*(?:<([^>\n\0]+)>|"([^"\n\0]+)"|([A-Za-z_/]))')
-_QUESTION = re.compile(rb'__has_(?:include(?:_next)?|embed)\s*\(\s*(?:<([^>\n\0]+)>|"([^"\n\0]+)")()')
+_SPLICE = re.compile(rb"\\[ \t\f\v]*(?:\r\n?|\n)")
+_TRIGRAPHS = ((b"??=", b"#"), (b"??/", b"\\"))
+# Literals are kept, since they can hold what looks like the start of a comment. So is a digit separator.
+_COMMENT = (
+    rb"""(?s)(R"([^\s()\\]{0,16})\(.*?\)\2"|\b\d\w*(?:'\w+)+"""
+    rb"""|"(?:\\.|[^"\\\r\n])*"|'(?:\\.|[^'\\\r\n])*')|//[^\r\n]*|/\*.*?\*/"""
+)
+_OPERAND = rb'[ \t\f\v]*(?:<([^>\r\n\0]+)>|"([^"\r\n\0]+)"|([A-Za-z_/$\x80-\xff]))'
+_INCLUDE = re.compile(rb"include(?:_next)?" + _OPERAND)
+_QUESTION = rb'__has_(?:include(?:_next)?|embed)\s*\(\s*(?:<([^>\r\n\0]+)>|"([^"\r\n\0]+)")()'
+# In a macro, the words between the angle brackets are parameters, or are expanded in turn.
+_QUESTION_IN_MACRO = rb"define\s+\w+(\([^)]*\))?[^\r\n]*?__has_(?:include\w*|embed)\s*\(\s*<([^\r\n]*)"
 # The operator named without being used: `#ifdef __has_include`, or a fallback definition.
-_MENTION = re.compile(rb"(?:\bdefined\s*\(?|#\s*(?:\w*ifn?def|define|undef))\s*__has_\w+")
+_MENTION = rb"(?:\bdefined\s*\(?|#\s*(?:\w*ifn?def|define|undef))\s*__has_\w+"
 # Whatever is left, down to a fragment that ## could complete.
-_HIDDEN_QUESTION = re.compile(rb"\b__has(?:_inc|_embed|_?\s*(?:,|##)\s*_?inc)")
-_MAY_ASK = re.compile(rb"__has(?:_inc|_embed|_?\s*(?:,|##)\s*_?inc)")
-_CLOCK = re.compile(rb"\b(?:__)?(?:DATE|TIME|TIMESTAMP)__\b|\b__(?:DATE|TIME|TIMESTAMP)\b")
-_ASSEMBLER_INPUT = re.compile(rb'\.(?:incbin\b|include\s*\\?")')
+_MAY_ASK = rb"__has(?:_inc|_embed|_?\s*(?:,|##)\s*_?inc)"
+_CLOCK = rb"\b(?:__)?(?:DATE|TIME|TIMESTAMP)__\b|\b__(?:DATE|TIME|TIMESTAMP)\b"
+# The assembler takes any letter case, and the directive may be spread over several string literals.
+_ASSEMBLER_INPUT = re.compile(rb'\.(?i:i["\s]*n["\s]*c["\s]*(?:b["\s]*i["\s]*n\b|lude(?:\s|\\[tn])*\\?"))')
+_FILE_DATE = rb'(?:GCC|clang)\s+dependency\s*\\?["<]'
 _NOT_IN_NAMES = bytes(
     byte if chr(byte).isalnum() or byte in b"_$" or byte > 127 else 32 for byte in range(256)
 )
+
+READS_CLOCK = "uses __DATE__, __TIME__ or __TIMESTAMP__"
+
+Operand = tuple[bytes, ...]  # an angled name, a quoted name or the first letter of a macro; two are empty
 
 
 class Scan(NamedTuple):
     names: frozenset[bytes]  # every header name that it may look up
     nearby: frozenset[bytes]  # those that are tried beside the file first
     asked_nearby: frozenset[bytes]  # those of them in a __has_include, which a macro can carry elsewhere
+    embedded: frozenset[bytes]  # those of them that #embed may look for, which has places of its own
     computes_names: bool  # has `#include MACRO`
-    hidden_question: bool  # asks __has_include about a name that only expansion reveals
-    reads_clock: bool
+    asks_in_macro: bool  # has a macro that asks __has_include about a name that other macros could alter
+    doubt: str  # what it does that no file's contents can pin down, in words
     assembler_input: bool  # has .incbin or .include, whose file no dependency list names
 
 
 def scan(data: bytes) -> Scan:
-    text = _SPLICE.sub(b"", data)
-    found = _OTHER_DIRECTIVE.findall(text) if b"import" in text or b"embed" in text else []
-    for match in _INCLUDE.finditer(text):
-        if match[3] is None or _starts_directive(text, match.start()):
-            found.append(match.groups(b""))
-    questions, hidden_question = [], False
-    if b"__has" in text and _MAY_ASK.search(text):
-        code = _COMMENT.sub(rb"\1 ", text)
-        questions = _QUESTION.findall(text) + _QUESTION.findall(code)
-        found += questions
-        hidden_question = bool(_HIDDEN_QUESTION.search(_MENTION.sub(b"", _QUESTION.sub(b"", code))))
+    text = _logical_lines(data)
+    embeds = _operands(re.compile(b"embed" + _OPERAND), text) if b"embed" in text else []
+    imports = _operands(re.compile(b"import" + _OPERAND), text) if b"import" in text else []
+    questions: list[Operand] = []
+    in_macros: list[Operand] = []
+    doubt = ""
+    if re.search(_MAY_ASK, text):
+        code = _without_comments(text)
+        questions = re.findall(_QUESTION, text) + re.findall(_QUESTION, code)
+        in_macros = re.findall(_QUESTION_IN_MACRO, code)
+        embeds += questions if b"__has_embed" in code else []
+        if re.search(rb"\b" + _MAY_ASK, re.sub(_MENTION, b"", re.sub(_QUESTION, b"", code))) or any(
+            parameters for parameters, _ in in_macros
+        ):
+            doubt = "asks __has_include about a name that comes from a macro"
+    if any(computed for _, _, computed in embeds):
+        doubt = "embeds a file whose name comes from a macro"
+    if b"dependency" in text and re.search(_FILE_DATE, text):
+        doubt = "compares the dates of files (#pragma GCC dependency)"
+    found = [*_operands(_INCLUDE, text), *imports, *embeds, *questions]
     return Scan(
         names=frozenset(angled or quoted for angled, quoted, _ in found) - {b""},
-        nearby=frozenset(quoted for _, quoted, _ in found) - {b""},
-        asked_nearby=frozenset(quoted for _, quoted, _ in questions) - {b""},
+        nearby=_quoted(found),
+        asked_nearby=_quoted(questions),
+        embedded=_quoted(embeds),
         computes_names=any(computed for _, _, computed in found),
-        hidden_question=hidden_question,
-        reads_clock=_reads_clock(text),
-        assembler_input=b".inc" in text and bool(_ASSEMBLER_INPUT.search(text)),
+        asks_in_macro=bool(in_macros),
+        doubt=doubt or (READS_CLOCK if _reads_clock(text) else ""),
+        assembler_input=bool(_ASSEMBLER_INPUT.search(text)),
     )
 
 
@@ -61,13 +85,38 @@ def identifiers(text: bytes) -> set[bytes]:
     return set(text.translate(_NOT_IN_NAMES).split())
 
 
+def _logical_lines(data: bytes) -> bytes:
+    text = _SPLICE.sub(b"", data) if b"\\" in data else data
+    if b"?" in data and re.search(rb"\?\?[=/]", data):  # whether trigraphs count depends on -std
+        for trigraph, meaning in _TRIGRAPHS:
+            data = data.replace(trigraph, meaning)
+        text += b"\n" + _SPLICE.sub(b"", data)
+    return text
+
+
+def _without_comments(text: bytes) -> bytes:
+    return re.sub(_COMMENT, lambda match: match[1] or b" ", text)
+
+
+def _operands(directive: re.Pattern[bytes], text: bytes) -> list[Operand]:
+    return [
+        match.groups(b"")
+        for match in directive.finditer(text)
+        if match[3] is None or _starts_directive(text, match.start())
+    ]
+
+
 def _starts_directive(text: bytes, at: int) -> bool:
     """Tells `#include MACRO` from the word "include" in a sentence."""
-    return text[max(0, at - 80) : at].rstrip(b" \t").endswith((b"#", b"%:", b"*/"))
+    return text[text.rfind(b"\n", 0, at) + 1 : at].rstrip().endswith((b"#", b"%:", b"*/"))
+
+
+def _quoted(operands: list[Operand]) -> frozenset[bytes]:
+    return frozenset(quoted for _, quoted, _ in operands) - {b""}
 
 
 def _reads_clock(text: bytes) -> bool:
-    if b"DATE" not in text and b"TIME" not in text:
-        return False
-    # A raw string can hold what looks like the start of a comment.
-    return bool(_CLOCK.search(text if b'R"' in text else _COMMENT.sub(rb"\1 ", text)))
+    # `_CLOCK` starts with no fixed word, so it is tried only around those that it needs.
+    words = (match.span() for word in (b"DATE", b"TIME") for match in re.finditer(word, text))
+    is_near = any(re.search(_CLOCK, text[max(0, start - 3) : end + 8]) for start, end in words)
+    return is_near and bool(re.search(_CLOCK, _without_comments(text)))

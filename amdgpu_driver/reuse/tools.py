@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
-from amdgpu_driver import process
+from amdgpu_driver import __version__, process
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import join_words, key_of, split_words
 
 # Variables that change which libraries are loaded, or what lld writes.
-_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LLD_VERSION", "LLD_REPRODUCE")
+_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LLD_VERSION")
 # The C library is each machine's own, and conda writes its folder into libxml2, which LLVM needs only for
-# Windows manifests. Neither has a part in what a compiler writes.
-_SYSTEM_LIBRARY = r"(ld-linux.*|lib(c|m|dl|rt|pthread|xml2))\.so\.\d+"
+# Windows manifests. Neither has a part in what a compiler writes. libm has: LLVM folds constants with it.
+_SYSTEM_LIBRARY = r"(ld-linux.*|lib(c|dl|rt|pthread|xml2))\.so\.\d+"
 
 
 class Tool(NamedTuple):
@@ -30,13 +30,15 @@ def identify(session: Session, program: str) -> Tool:
 def _identify(session: Session, program: str) -> Tool:
     if not os.path.isabs(program):
         raise Unkeyable(f"clang did not find {program}")
+    if os.environ.get("LLD_REPRODUCE"):
+        raise Unkeyable("LLD_REPRODUCE asks for a second output")
     variables = [os.environ.get(name, "") for name in _VARIABLES]
-    key = key_of("tool", program, *variables)
+    key = key_of("tool", __version__, program, *variables)
     fields = session.store.get(key)
     if fields is None or session.checker.change([fields[0].decode()]):
         files = _loaded_files(program)
         # A library of the same name could appear earlier on the loader's path.
-        folders = {*map(os.path.dirname, files), *filter(None, variables[0].split(":"))}
+        folders = {*map(os.path.dirname, files), *(variables[0].split(":") if variables[0] else ())}
         folders.add(os.path.join(os.path.dirname(os.path.realpath(program)), "../lib"))
         names = [os.fsencode(os.path.basename(path)) for path in files[1:]]
         contents = [blake3().update_mmap(path).digest() for path in files if not _is_system_library(path)]
@@ -55,6 +57,8 @@ def _loaded_files(program: str) -> list[str]:
             raise Unkeyable(f"{program} is a script, so what it runs cannot be known")
     # The loader lists the libraries and exits. A static program runs, and gets a harmless flag.
     listing = process.run([program, "--version"], environment={"LD_TRACE_LOADED_OBJECTS": "1"})
+    if listing.status < 0:
+        raise Unkeyable(f"{program} was killed while it listed its libraries")
     return [program, *re.findall(r"(?m)^\t(?:\S+ => )?(.*/.*) \(0x", os.fsdecode(listing.stdout))]
 
 
