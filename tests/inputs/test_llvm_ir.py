@@ -145,7 +145,8 @@ def test_a_fault_is_reported_with_its_line(tmp_path, old, new, target, message):
 )
 def test_a_module_that_cannot_be_loaded_is_refused(tmp_path, old, new, message):
     result = build(tmp_path, SCALE.replace(old, new), "--offload-arch=gfx90a", check=False)
-    assert result.returncode == 1 and message in result.stderr
+    assert result.returncode and message in result.stderr
+    assert not (tmp_path / "k.hipfb").exists()
 
 
 def test_the_modules_own_processor_is_the_default(toolchain, tmp_path):
