@@ -28,14 +28,14 @@ cc1:
   # Read by the front end alone. The back end warns about some of these, so it is not given them.
   language: [
     -std=*, --gpu-max-threads-per-block=*, -fgpu-default-stream=*, -fclang-abi-compat=*, -fgnuc-version=*,
-    -fbracket-depth=*, "-fbracket-depth ", -ftemplate-depth=*, -fconstexpr-depth=*, -fconstexpr-steps=*,
+    "-fbracket-depth ", -ftemplate-depth=*, -fconstexpr-depth=*, -fconstexpr-steps=*,
     -fdeprecated-macro, -fskip-odr-check-in-gmf, -fno-rtti, -fno-implicit-modules, "-f[no-]char8_t",
     "-f[no-]sized-deallocation", "-f[no-]gnu-keywords", -fno-operator-names, -fms-extensions, -fdeclspec,
     -fno-signed-char, -flax-vector-conversions=*, -fgpu-approx-transcendentals, -fgpu-allow-device-init,
     -fgpu-exclude-wrong-side-overloads, -fno-cuda-host-device-constexpr, -fhip-kernel-arg-name,
     "-source-date-epoch ", -nostdinc++, -nostdsysteminc, -nobuiltininc, "-isysroot ", -fwrapv, -fwrapv-pointer,
     "-c-isystem ", "-objc-isystem ", "-objcxx-isystem ", -complex-range=*, -fcomplex-arithmetic=*,
-    "-f[no-]atomic-remote-memory", "-f[no-]atomic-fine-grained-memory", "-f[no-]atomic-ignore-denormal-mode",
+    -fatomic-remote-memory, -fatomic-fine-grained-memory, -fatomic-ignore-denormal-mode,
     -fexperimental-library, -fcoroutines, -faligned-allocation, -fno-access-control, -nogpulib, --no-offloadlib,
     -fshort-enums, -fstrict-flex-arrays=*, -ftrivial-auto-var-init=*]
   # Reaches the back end whole when the compile is done in two steps.

@@ -1,5 +1,6 @@
 """What real clang made of a command, to hold any number of the driver's runs against."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -7,12 +8,16 @@ from typing import NamedTuple
 
 from compiling import assert_same, clang, driver
 
+# Adds the cases that are too slow for every run.
+THOROUGH = bool(os.environ.get("SHORTCUTS_THOROUGH"))
+
 _SUMMARY = re.compile(r"(?:\d+ warnings?(?: and )?)?(?:\d+ errors?)? generated when compiling for (.*)\.")
 _EXPLANATION = re.compile(r"amdgpu-driver: (?!error: |warning: )")
 # A failed tool is reported under each driver's own name, and with its own temporary files.
 _OWN_WORDS = r"^(?:clang\S*|amdgpu-driver)(?=: )|/\S+-gfx\w+-\w+\.o"
-# The reference's own -D for the wave size moves the user's down by a line.
-_FLAG_LINES = r"(?<=<command line>:)\d+|\d+(?= \| #define)"
+# Lines of clang's own buffers. The reference's -D for the wave size moves the user's flags down by one,
+# and tokens that were pasted in a precompiled header take up no scratch space.
+_BUFFER_LINES = r"(?<=<command line>:)\d+|(?<=<scratch space>:)\d+|^ *\d+(?= \| )"
 
 
 FAILS = "an error"
@@ -88,5 +93,5 @@ def _by_target(lines):
                 counted[target.partition(":")[0]].update(pending)
             pending = []
         else:
-            pending.append(re.sub(f"{_OWN_WORDS}|{_FLAG_LINES}", "", line))
+            pending.append(re.sub(f"{_OWN_WORDS}|{_BUFFER_LINES}", "", line))
     return {**counted, "after the last summary": pending}

@@ -96,13 +96,13 @@ MACROS = {
 PRAGMAS = {
     "unroll by a macro": case(VALUES + LOOP % "#pragma unroll VALUE", BY_FAMILY),
     "unroll by the wave size": case(LOOP % "#pragma unroll __AMDGCN_WAVEFRONT_SIZE / 16", BY_FAMILY),
-    "unroll by a pasted name": case(PASTE + VALUES + LOOP % "#pragma unroll PASTE(VAL, UE)", BY_FAMILY),
+    "unroll by a pasted name": case(PASTE + VALUES + LOOP % "#pragma unroll PASTE(VAL, UE)", APART),
     "unroll by a pasted wave size": case(
-        PASTE + LOOP % "#pragma unroll PASTE(__AMDGCN_WAVE, FRONT_SIZE) / 16", BY_FAMILY
+        PASTE + LOOP % "#pragma unroll PASTE(__AMDGCN_WAVE, FRONT_SIZE) / 16", APART
     ),
     "unroll by a pasted -Xarch -D": case(
         PASTE + LOOP % "#pragma unroll PASTE(VAL, UE)",
-        BY_FAMILY,
+        APART,
         "-Xarch_gfx1100 -DVALUE=4 -Xarch_gfx1101 -DVALUE=4 -Xarch_gfx90a -DVALUE=2",
     ),
     "unroll by a macro that only one target has": case(
@@ -112,16 +112,16 @@ PRAGMAS = {
         '#define VALUE 2\n#pragma push_macro("VALUE")\n#undef VALUE\n#define VALUE 4\n'
         + either('#pragma pop_macro("VALUE")')
         + LOOP % "#pragma unroll VALUE",
-        BY_FAMILY,
+        APART,
     ),
     "unroll by __has_builtin": case(
-        LOOP % "#pragma unroll 2 + __has_builtin(__builtin_amdgcn_s_memtime)", BY_FAMILY
+        LOOP % "#pragma unroll 2 + __has_builtin(__builtin_amdgcn_s_memtime)", APART
     ),
     "unroll by __has_builtin in a macro": case(
-        "#define N 2 + __has_builtin(__builtin_amdgcn_s_memtime)\n" + LOOP % "#pragma unroll N", BY_FAMILY
+        "#define N 2 + __has_builtin(__builtin_amdgcn_s_memtime)\n" + LOOP % "#pragma unroll N", APART
     ),
     "unroll by the counter": case(
-        either("#if __COUNTER__\n#endif") + LOOP % "#pragma unroll 2 + __COUNTER__", BY_FAMILY
+        either("#if __COUNTER__\n#endif") + LOOP % "#pragma unroll 2 + __COUNTER__", APART
     ),
     "_Pragma": case(VALUES + LOOP % '_Pragma("clang loop unroll_count(VALUE)")', BY_FAMILY),
     "pack": case(
