@@ -4,6 +4,17 @@ import os
 
 TEMPORARY_MARK = ".tmp-"
 
+# What this process last wrote to each output, once `remember_outputs` has been called.
+_outputs: dict[str, bytes] | None = None
+
+
+def remember_outputs() -> dict[str, bytes]:
+    """For the cache, which must not read outputs back: another command may have replaced them."""
+    global _outputs
+    if _outputs is None:
+        _outputs = {}
+    return _outputs
+
 
 def temporary_name(path: str) -> str:
     """A name beside `path` that no other process, on this host or another, will pick."""
@@ -28,6 +39,8 @@ def write(path: str, data: bytes, mode: int = 0o666) -> None:
 
 def write_output(path: str, data: bytes, mode: int = 0o666) -> None:
     """Write a file that the user named: `-` is standard output, and a device or pipe is kept."""
+    if _outputs is not None:
+        _outputs[path] = data
     if path == "-":
         with open(1, "wb", closefd=False) as stream:
             stream.write(data)

@@ -5,6 +5,8 @@ import json
 import os
 from typing import Any
 
+from blake3 import blake3
+
 from amdgpu_driver import atomic, locations
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
@@ -27,20 +29,26 @@ def load(name: str) -> Any:
         return _parse(text)
     copy = os.path.join(locations.cache_folder(), "tables", name.replace("/", "-") + ".json")
     try:
-        with open(copy, encoding="utf-8") as file:
-            source, table = json.load(file)
-        if source == text:
-            return table
-    except (OSError, ValueError, TypeError):
+        with open(copy, "rb") as stored:
+            checksum, _, body = stored.read().partition(b"\n")
+        if checksum == _checksum(text, body):
+            return json.loads(body)
+    except OSError:
         pass
     table = _parse(text)
     try:
         os.makedirs(locations.cache_folder(), mode=0o700, exist_ok=True)
         os.makedirs(os.path.dirname(copy), exist_ok=True)
-        atomic.write(copy, json.dumps([text, table]).encode())
+        body = json.dumps(table).encode()
+        atomic.write(copy, _checksum(text, body) + b"\n" + body)
     except OSError:
         pass
     return table
+
+
+def _checksum(source: str, copy: bytes) -> bytes:
+    """Fits only the whole copy of this very source."""
+    return blake3(source.encode()).update(copy).hexdigest().encode()
 
 
 def _parse(text: str) -> Any:

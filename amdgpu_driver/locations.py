@@ -8,7 +8,9 @@ PROJECT_SETTINGS_NAME = "amdgpu-driver.yaml"
 def _user_folder(variable: str, default: str) -> str:
     base = os.environ.get(variable, "")
     if not os.path.isabs(base):
-        base = os.path.join(os.path.expanduser("~"), default)
+        home = os.path.expanduser("~")
+        # With no home at all, as in some containers, nothing must be made in the current folder.
+        base = os.path.join(home if os.path.isabs(home) else "/nonexistent", default)
     return os.path.join(base, "amdgpu-driver")
 
 

@@ -7,13 +7,9 @@ from typing import NamedTuple
 from amdgpu_driver.planning import cc1
 from amdgpu_driver.planning.cc1 import Cc1
 from amdgpu_driver.planning.jobs import HOST, Job, Kind, Plan
+from amdgpu_driver.planning.planner import PLAIN_LINK_WORD
 from amdgpu_driver.targets.processors import SPIRV
 
-# The words of a device link that name no file and write no second output.
-_PLAIN_LINK_WORD = (
-    r"-flavor|gnu|-m|elf64_amdgpu|--no-undefined|-shared|--(?:no-)?whole-archive|--lto-[\w-]+(?:=\d+)?"
-    r"|-plugin-opt=(?!.*(?:save-temps|remark|print|dump|stats|time))[\w=+,-]+"
-)
 # A separate back end treats a library as the fused one does only if clang compiled it for a GPU.
 _ROCM_LIBRARY = r"(?:hip|ocml|ockl|oclc_\w+)\.bc"
 # These instrument or place data by its size, so the host pass must see the real fat binary.
@@ -78,7 +74,7 @@ def _is_plain_link(link: Job, compile_job: Job) -> bool:
     return (
         link.kind is Kind.DEVICE_LINK
         and len(link.needs) == 1
-        and all(word in (*files, "-o") or re.fullmatch(_PLAIN_LINK_WORD, word) for word in link.argv[1:])
+        and all(word in (*files, "-o") or re.fullmatch(PLAIN_LINK_WORD, word) for word in link.argv[1:])
     )
 
 

@@ -132,7 +132,7 @@ class Unit:
             quieted = back_end_warnings.with_flags_for_them(self._session, unit_pass, parsed)
             found = back_end.run(self._context, self._session, quieted, parsed.output)
             if found and key:
-                back_end.record(self._session, key, *found)
+                self._record_code(unit_pass, key, *found)
         if found is None:
             self._talks.holds = True
             return None
@@ -157,8 +157,13 @@ class Unit:
             # A message from the back end has a source location, which the key does not cover. And a
             # source that reads the clock may have given the two front ends different IR.
             if key and made.outcome.stderr == parsed.outcome.stderr and not made.doubt:
-                back_end.record(self._session, key, made.output, seconds)
+                self._session.recorder.confirm(set(made.files).difference(made.known.files))
+                self._record_code(unit_pass, key, made.output, seconds)
         return made
+
+    def _record_code(self, unit_pass: Pass, key: str, code: bytes, seconds: float) -> None:
+        pass_cache.confirm(self._session, unit_pass.command, unit_pass.link_flags)
+        back_end.record(self._session, key, code, seconds)
 
     def _back_end_key(self, unit_pass: Pass, parsed: Reading) -> str:
         session = self._session
