@@ -1,5 +1,6 @@
 """Compiles the passes of one source with every shortcut that is safe, and falls back where one is not."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 
@@ -25,6 +26,11 @@ from amdgpu_driver.reuse.store import key_of
 _SECONDS_OF_A_HEAVY_JOB = 1.0
 _MOST_FRONT_END_SHARE = 0.35
 _SECONDS_A_TRAIT_LASTS = 86400  # sources change, so the faster way gets another try
+
+# An asm label can name one of these. LLVM upgrades it on reading bitcode, which a fused job never does.
+_RETIRED_INTRINSIC = (
+    rb"llvm\.amdgcn\.(?:alignbit|ldexp|atomic\.|(?:ds|(?:global|flat)\.atomic)\.(?:f(?:add|min|max)|csub))"
+)
 
 
 class _Trait:
@@ -127,6 +133,8 @@ class Unit:
         parsed = self._ir.of(unit_pass)
         if unit_pass.command.action == "-fsyntax-only":
             return parsed
+        if re.search(_RETIRED_INTRINSIC, parsed.output):
+            return None
         key, found = self._known_code(unit_pass, parsed)
         if found is None and not self._talks.holds:
             quieted = back_end_warnings.with_flags_for_them(self._session, unit_pass, parsed)

@@ -148,10 +148,11 @@ class _Chain:
 
         def words() -> list[bytes]:
             texts = (session.recorder.file(path).data for path in header.known.files)
-            return [b" %s " % b" ".join(source_text.identifiers(b" ".join(texts)))]
+            return [b" ".join(source_text.identifiers(b" ".join(texts)))]
 
         (text,) = session.remembered(key_of("words", *header.known.evidence), words)
-        clashes = [macro for macro in macros if b" %s " % macro in text]
+        known = session.memo.get(("words", *header.known.evidence), lambda: frozenset(text.split()))
+        clashes = sorted(macro for macro in macros if _may_be_spelt(macro, known))
         self._obstacle = "".join(f"the project sets {macro.decode()} first" for macro in clashes[:1])
         return not clashes
 
@@ -207,6 +208,13 @@ class _Chain:
         fields = [*map(join_words, (header.blobs, known.evidence, files)), b"\0".join(known.names)]
         store.put(self._keys[depth], [*fields, b"%f" % header.seconds])
         return header
+
+
+def _may_be_spelt(name: bytes, words: frozenset[bytes]) -> bool:
+    """Whether the headers hold the name, or the parts that ## would make it from, as in `make_##type##3`."""
+    stems = {name, name.rstrip(b"0123456789")}
+    cuts = ((stem[:at], stem[at:]) for stem in stems for at in range(1, len(stem)))
+    return not words.isdisjoint(stems) or any(left in words and right in words for left, right in cuts)
 
 
 def use_flags(session: Session, header: Header | None) -> list[str]:

@@ -30,10 +30,17 @@ _CALLED_IMPLICITLY = frozenset(
     b"begin end get main malloc free printf vprintf tuple_size tuple_element".split()
 )
 
-# What stands before a word that is a member's name, or a new name being declared.
-_BEFORE_MEMBER = re.compile(rb"(?:(?<!\.)\.|(?<!-)->)\s*\Z")
-_BEFORE_NEW_NAME = re.compile(rb"[;{\n]\s*(?:int|unsigned|bool|float|double|size_t|typedef[\w\s:]+)\s+\Z")
+# What stands before a word that is a member's name, or a new name being declared. An arrow after a
+# parenthesis, a space or a keyword may start a trailing return type instead.
+_BEFORE_MEMBER = re.compile(
+    rb"(?:(?<!\.)\.|[\w\]](?<!const)(?<!except)(?<!mutable)(?<!volatile)(?<!expr)(?<!eval)(?<!static)(?<!\]\])->)\s*\Z"
+)
+_BEFORE_NEW_NAME = re.compile(rb"[;{\n]\s*(?:int|unsigned|bool|float|double|size_t)\s+\Z")
 _BEFORE_SYSTEM_DECLARATION = re.compile(rb"\n\s*(?:using\s+(?:std)?::|extern\s+\w+\s+)\Z")
+_NAMES_A_SYMBOL = frozenset(
+    form % word for form in (b"%s", b"__%s", b"__%s__") for word in (b"asm", b"alias", b"weakref", b"ifunc")
+)
+_SYMBOL_NAME = re.compile(rb'(?:asm|alias|weakref|ifunc)_*\s*\(\s*((?:"[^"\n]*"\s*)+)')
 
 
 class Declaration(NamedTuple):
@@ -145,9 +152,17 @@ def used(
     """Those of `names` that the text may use. `words` is its identifiers, where they are at hand."""
     words = source_text.identifiers(text) if words is None else words
     present = words.intersection(names)
+    by_symbol = set() if words.isdisjoint(_NAMES_A_SYMBOL) else _named_by_symbol(text, names)
     if present and b'R"' not in text:
         text = _STRING.sub(b'""', text)
-    return {name for name in present if _is_used(text, name, is_system)}
+    return by_symbol | {name for name in present if _is_used(text, name, is_system)}
+
+
+def _named_by_symbol(text: bytes, names: Collection[bytes]) -> set[bytes]:
+    """`asm("_Z6__smidv")` reaches a function without saying its name as a word."""
+    symbols = [symbol.translate(None, b'" \n') for symbol in _SYMBOL_NAME.findall(text)]
+    mangled = b" ".join(symbols)
+    return {name for name in names if name in symbols or b"%d%s" % (len(name), name) in mangled}
 
 
 def _is_used(text: bytes, name: bytes, is_system: bool) -> bool:
@@ -155,7 +170,7 @@ def _is_used(text: bytes, name: bytes, is_system: bool) -> bool:
     while (at := text.find(name, at + 1)) >= 0:
         end = at + len(name)
         before, after = text[max(0, at - 120) : at], text[end : end + 1]
-        if _is_word_letter(before[-1:]) or _is_word_letter(after) or _BEFORE_MEMBER.search(before[-8:]):
+        if _is_word_letter(before[-1:]) or _is_word_letter(after) or _BEFORE_MEMBER.search(before[-24:]):
             continue
         if after == b";" and _BEFORE_NEW_NAME.search(before):
             continue
