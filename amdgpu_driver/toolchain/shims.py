@@ -8,7 +8,7 @@ from pathlib import Path
 
 from amdgpu_driver import atomic
 from amdgpu_driver.errors import DriverError
-from amdgpu_driver.toolchain import hipconfig, layouts
+from amdgpu_driver.toolchain import layouts
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 # Each program, and the name that it gives the entry point.
@@ -28,6 +28,7 @@ PROGRAMS = {
 RECEIPT = ".amdgpu-driver-shims"
 # Of a distribution's /usr, only ROCm's own files are shown.
 _ROCM_NAMES = ("hip", "roc", "hsa", "amd", "thrust", "rccl", "miopen")
+_RELEASE = ".info/version"
 _LONGEST_SHEBANG = 127
 
 
@@ -37,8 +38,9 @@ def make(root: Path, toolchain: HipAmdToolchain) -> None:
     # The links are resolved now: the toolchain may have been found through this very folder.
     links = {name: os.path.realpath(target) for name, target in _links(toolchain) if os.path.exists(target)}
     files = {name: _script(shim, root) for name, shim in PROGRAMS.items()}
-    version = hipconfig.version(toolchain).partition("-")[0]
-    files[".info/version"] = f"{version.rpartition('.')[0]}.0\n"
+    # Builds read ROCm's release here. Where the toolchain does not state one, HIP's has the same start.
+    release = Path(toolchain.root, _RELEASE)
+    files[_RELEASE] = release.read_text() if release.exists() else "{}.{}.0\n".format(*toolchain.hip_version)
     added_by_user = {name for name in links if os.path.realpath(root / name) == links[name]} - set(earlier)
     links = {name: target for name, target in links.items() if not (name in files or name in added_by_user)}
     for name in [*files, *links]:
@@ -79,6 +81,7 @@ def _links(toolchain: HipAmdToolchain) -> Iterator[tuple[str, str]]:
                 yield f"{name}/{entry}", os.path.join(folder, entry)
 
     llvm = os.path.dirname(os.path.dirname(os.path.realpath(toolchain.clang)))
+    yield from entries("bin", f"{toolchain.root}/bin", rocm_only=True)  # hipify-perl, rocminfo and the like
     yield from entries("include", toolchain.hip_include)
     yield from entries("share", f"{hip}/share")
     yield from entries("share/cmake", f"{hip}/share/cmake")

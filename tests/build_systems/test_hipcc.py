@@ -183,6 +183,32 @@ def test_shims_can_be_made_again_through_themselves_and_keep_the_users_files(wor
     run(work / "my rocm/bin/hipcc", "-nogpuinc", TARGET, "-c", "k.hip")
 
 
+def test_shims_of_an_installed_rocm_keep_its_other_tools(toolchain, work):
+    for folder in ("installed/bin", "installed/.info"):
+        (work / folder).mkdir(parents=True)
+    for name in ("include", "lib", "share", "amdgcn"):
+        (work / "installed" / name).symlink_to(Path(toolchain.root, name))
+    for name in ("bin/hipcc", "bin/hipify-perl", ".info/version"):
+        (work / "installed" / name).write_text("its own")
+    driver("toolchain", "shims", "rocm", "--rocm-path", "installed")
+    kept = [(work / "rocm" / name).read_text() for name in ("bin/hipify-perl", ".info/version")]
+    assert [*kept, (work / "installed/bin/hipcc").read_text()] == ["its own"] * 3
+    run(work / "rocm/bin/hipcc", "-nogpuinc", TARGET, "-c", "k.hip")
+
+
+def test_the_bundler_in_llvms_folder_takes_the_host_id_that_rocms_makefiles_write(shims, work):
+    ids = "-targets=host-x86_64-unknown-linux,hipv4-amdgcn-amd-amdhsa--gfx90a"
+    run(
+        shims / "llvm/bin/clang-offload-bundler",
+        "-type=o",
+        ids,
+        "-input=/dev/null",
+        "-input=c.c",
+        "-output=b",
+    )
+    assert (work / "b").read_bytes().endswith((work / "c.c").read_bytes())
+
+
 def test_a_real_hipcc_is_never_replaced_or_shadowed(work):
     (work / "rocm/bin").mkdir(parents=True)
     (work / "rocm/bin/hipcc").write_text("real")
