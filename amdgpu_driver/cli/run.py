@@ -62,9 +62,15 @@ def _defaults(invocation: options.Invocation) -> list[str]:
 
 def _run(argv: Sequence[str]) -> int:
     """The status as a shell gives it. The terminal's Ctrl-C reaches the child by itself."""
+    forwarded = [number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN]  # as by nohup
+    early: list[int] = []  # signals that come while the child is being started
+    before = {number: signal.signal(number, lambda got, _: early.append(got)) for number in forwarded}
+    before[signal.SIGINT] = signal.signal(signal.SIGINT, lambda *_: None)  # SIG_IGN would be inherited
     child = subprocess.Popen(argv)
-    before = {number: signal.signal(number, lambda got, _: child.send_signal(got)) for number in _FORWARDED}
-    before[signal.SIGINT] = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in forwarded:
+        signal.signal(number, lambda got, _: child.send_signal(got))
+    for got in early:
+        child.send_signal(got)
     status = child.wait()
     for number, handler in before.items():
         signal.signal(number, handler)
