@@ -11,7 +11,11 @@ def read(data: bytes, rule_targets: Sequence[str]) -> list[str]:
     start = 0
     for target in rule_targets:
         start = text.index(target, start) + len(target)
-    line = text[start + 1 :].partition("\n")[0]
+    # clang does not escape a line break in a name, so the rule is what is left without -MP's empty rules.
+    lines = text[start + 1 :].split("\n")
+    while len(lines) > 1 and lines[-1][-1:] in ("", ":"):
+        lines.pop()
+    line = "\n".join(lines)
     if "\\" not in line and "$" not in line:
         return [word for word in line.split(" ") if word]
     return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in re.findall(r"(?:\\ |[^ ])+", line)]
