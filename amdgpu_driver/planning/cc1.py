@@ -10,9 +10,7 @@ from amdgpu_driver import datafiles
 UNKNOWN = "unknown"
 
 # An LLVM option with a number or a switch for its value reads no file. Those that report are left out.
-_PLAIN_LLVM_OPTION = (
-    r"--?(?!.*(?:print|dump|debug|stats|time|view|remark|report))[\w-]+(?:=(?:-?\d+|true|false))?"
-)
+_PLAIN_LLVM_OPTION = r"--?(?!.*(?:print|dump|debug|stats|time|view|remark|report))[\w-]+(?:=(?:-?\d+|true|false)|(?<=strategy)=[\w-]+)?"
 
 
 class Flag(NamedTuple):
@@ -75,6 +73,8 @@ def _flags(words: Sequence[str]) -> Iterator[Flag]:
             value = next(rest, "")
             is_understood = word != "-mllvm" or re.fullmatch(_PLAIN_LLVM_OPTION, value)
             yield Flag(separate[word] if is_understood else UNKNOWN, (word, value))
+        elif word.startswith("-I") and word != "-I-":  # the folders of CPATH come joined
+            yield Flag(separate["-I"], ("-I", word[2:]))
         else:
             yield _single(word)
 
