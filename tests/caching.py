@@ -20,7 +20,7 @@ _DROP_CAPABILITY, _OVERRIDES_PERMISSIONS = 24, (1, 2)  # from linux/prctl.h and 
 
 
 def source(opening, leading=""):
-    """A unit whose host and device code both hold VALUE, which `opening` defines. `leading` can be precompiled."""
+    """Host and device code both hold VALUE, which `opening` defines. `leading` can be precompiled."""
     return f"{leading}\n{BARE}{opening}\n{USES_VALUE}"
 
 

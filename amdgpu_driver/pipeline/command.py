@@ -35,6 +35,7 @@ class _Caller(NamedTuple):
 def run(words: Sequence[str], command_key: str, make: Jobserver | None, shim: str = "") -> int:
     """As a program. A command without offload work does not return: clang takes over the process."""
     caller = _Caller(Console(is_shown=True), evidence.now(), make, command_key)
+    atomic.remember_outputs()
     who, rest = personality.detect(words, shim)
     if who.is_foreign:
         process.replace_self(rest)

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 import amdgpu_driver
-from amdgpu_driver import datafiles
+from amdgpu_driver import atomic, datafiles
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.pipeline.context import read_file
 from amdgpu_driver.pipeline.run import Finished
@@ -49,8 +49,10 @@ def record(
     paths = [path for job in plan.jobs for path in plan.results(job)] + [
         f.path for f in plan.dependency_files
     ]
+    written = atomic.remember_outputs()
     if (
         session is None
+        or not written.keys() >= set(paths)
         or any(result.evidence is None for result in finished.results)
         or not all(os.path.isfile(path) and not path.startswith("/dev/") and path != "-" for path in paths)
     ):
@@ -58,9 +60,9 @@ def record(
     try:
         watched = plan_came_from(invocation, plan, consulted, banner)
         evidence = [session.save(Recorder(since).stamps(watched)), *session.keyed]
-        outputs = {path: read_file(path) for path in paths}
     except (Unkeyable, OSError):
         return
+    outputs = {path: written[path] for path in paths}
     evidence += [own for result in finished.results for own in result.evidence or ()]
     seconds = sum(result.outcome.seconds for result in finished.results)
     command_cache.record(

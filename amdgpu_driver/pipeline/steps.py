@@ -12,7 +12,7 @@ from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result, read_fi
 from amdgpu_driver.planning import planner
 from amdgpu_driver.planning.jobs import Job, Kind
 from amdgpu_driver.process import Outcome
-from amdgpu_driver.reuse import tools
+from amdgpu_driver.reuse import bitcode_assembly, tools
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.store import digest, key_of
 from amdgpu_driver.targets.processors import SPIRV
@@ -33,7 +33,10 @@ def run(context: Context, index: int) -> Result:
     if job.kind is Kind.SPIRV:
         translator = context.toolchain.spirv_translator
         programs = [os.path.realpath(context.toolchain.clang), *filter(None, [translator])]
-        return _cached(context, index, programs, (), job.argv[1:2], lambda: spirv.translate(context, index))
+        lasting = [] if translator else [_llvmlite_version_file()]  # it translates for an older clang
+        return _cached(
+            context, index, programs, (), job.argv[1:2], lambda: spirv.translate(context, index), lasting
+        )
 
     def as_it_stands() -> Outcome:
         runner = context.runner(index, FRONT if job.kind is Kind.COMPILE else BACK)
@@ -50,6 +53,12 @@ def run(context: Context, index: int) -> Result:
     if job.kind in closed_jobs.KINDS:
         return _closed(context, index, as_it_stands)
     return Result(job, as_it_stands())
+
+
+def _llvmlite_version_file() -> str:
+    import llvmlite
+
+    return os.path.join(os.path.dirname(llvmlite.__file__), "_version.py")
 
 
 def _closed(context: Context, index: int, work: Callable[[], Outcome]) -> Result:
@@ -106,13 +115,14 @@ def _cached(
 ) -> Result:
     """For a job whose one output depends on these programs, flags and intermediate files alone.
 
-    `lasting` names any other files that it reads; their digests are among the flags.
+    `lasting` names any other files that it reads.
     """
     job, session = context.plan.jobs[index], context.session
     if session is None or "cache" not in context.shortcuts:
         return Result(job, work())
     try:
         identities = [tools.identify(session, program).identity for program in programs]
+        identities += session.digests(lasting)
     except Unkeyable as reason:
         context.note(index, f"not cached: {reason}")
         return Result(job, work())
@@ -127,7 +137,10 @@ def _cached(
     if outcome.status or outcome.stdout:
         return Result(job, outcome)
     try:
+        if any(map(bitcode_assembly.reads_file, map(read_file, inputs))):
+            raise Unkeyable("it has the assembler read a file (.incbin or .include)")
         session.recorder.confirm(lasting)
+        tools.confirm(session, programs)
     except Unkeyable as reason:
         context.note(index, f"not cached: {reason}")
         return Result(job, outcome)

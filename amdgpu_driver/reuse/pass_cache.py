@@ -75,8 +75,7 @@ def contents_of(session: Session, command: Cc1, link: Sequence[str]) -> dict[str
 def confirm(session: Session, command: Cc1, link: Sequence[str]) -> None:
     """Raises unless what `contents_of` read before the job is what the job will have seen."""
     session.recorder.confirm(flag.value for flag in command.having("library", "reads_file"))
-    for program in (command.clang, *link[:1]):
-        session.recorder.stamps(tools.identify(session, program).files)
+    tools.confirm(session, (command.clang, *link[:1]))
 
 
 def look_up(session: Session, wanted: Query) -> Product | str:

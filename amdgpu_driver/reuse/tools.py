@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -25,6 +26,11 @@ class Tool(NamedTuple):
 
 def identify(session: Session, program: str) -> Tool:
     return session.memo.get(("tool", program), lambda: _identify(session, program))
+
+
+def confirm(session: Session, programs: Iterable[str]) -> None:
+    """Raises if one was replaced during this run, so that a job may have run another than was identified."""
+    session.recorder.stamps(path for program in programs for path in identify(session, program).files)
 
 
 def _identify(session: Session, program: str) -> Tool:

@@ -9,7 +9,7 @@ HEADER = value(1) + "const char *where() { return __FILE__; }\n"
 
 
 @pytest.fixture
-def checkouts(tmp_path, toolchain):
+def checkouts(tmp_path, toolchain, known_tools):
     def make(*flags, header=HEADER, main="{}/k.hip"):
         for folder in (tmp_path / "one", tmp_path / "two"):
             own = [flag.format(folder) for flag in ("-I{}/first", "-I{}/second", *flags)]

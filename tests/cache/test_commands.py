@@ -18,7 +18,7 @@ __global__ void calls(int *out) { *out = from_library(); }
 
 
 @pytest.fixture
-def project(tmp_path, toolchain):
+def project(tmp_path, toolchain, known_tools):
     return Project(tmp_path / "project", toolchain).write({"k.hip": source(DEFAULT)})
 
 
@@ -320,3 +320,15 @@ def test_a_host_edit_reuses_every_back_end_and_a_new_target_compiles_alone(proje
     added = project.build()
     assert passes(added) == {"device pass hits": 2, "device pass misses": 1, "host pass hits": 1}
     project.assert_fresh(added)
+
+
+@pytest.mark.parametrize("directive", [".incbin", ".INCBIN"])
+def test_a_device_link_whose_assembly_reads_a_file_is_not_cached(project, directive):
+    kernel = rf'__global__ void k() {{ asm volatile("{directive} \"data\""); }}'
+    project.write({"k.hip": source(value(1) + kernel)}).flags += ["-fgpu-rdc"]
+    link = ["-fgpu-rdc", "--hip-link", "--offload-arch=gfx90a", "-nogpulib", "-no-hip-rt", "-r", "ours.o"]
+    for data in ("old data", "new data"):
+        project.write({"data": data}).build()
+        linked = driver(*link, "-o", "linked.o", "--explain", cwd=project.folder)
+        assert data.encode() in (project / "linked.o").read_bytes()
+    assert "has the assembler read a file" in linked.stderr

@@ -12,7 +12,7 @@ EMBED = "static constexpr int VALUE =\n#embed {}\n;"
 
 
 @pytest.fixture
-def project(tmp_path, toolchain):
+def project(tmp_path, toolchain, known_tools):
     return Project(tmp_path, toolchain, "-Ifirst", "-Isecond", "-Wno-c23-extensions", main="src/k.hip")
 
 

@@ -169,3 +169,12 @@ def test_odd_paths_everywhere(tmp_path, toolchain, monkeypatch, name):
 def test_a_source_that_is_not_utf8(project, text):
     project.write({"k.hip": source(os.fsdecode(text))})
     project.assert_notices(lambda: project.write({"first/v.h": value(2)}), "first/v.h has appeared")
+
+
+def test_an_output_that_another_command_replaces_is_not_recorded(project):
+    rival = (
+        "import os\nreal = os.replace\n"
+        "os.replace = lambda old, new: (real(old, new), new == 'ours.o' and open(new, 'wb').write(b'rival'))"
+    )
+    assert project.build(program=driver_after(rival)).object == b"rival"
+    project.assert_fresh(project.build())
