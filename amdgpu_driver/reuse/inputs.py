@@ -10,6 +10,8 @@ from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.facts import Fact
 from amdgpu_driver.reuse.session import Session
 
+_PREDEFINED = ("linux", "unix")  # every other macro of clang's own starts with an underscore
+
 
 class Known(NamedTuple):
     """What earlier evidence, that of a precompiled header, already covers."""
@@ -39,7 +41,8 @@ def take(session: Session, command: Cc1, files: Sequence[str], known: Known) -> 
     taken = [recorder.file(path).fact for path in new] + recorder.identities(new)
     scans = {path: recorder.scan(path) for path in new}
     macros = (flag.words[-1].removeprefix("-D").replace("=", " ", 1) for flag in command.having("macro"))
-    scans["the command line"] = source_text.scan(os.fsencode("".join(f"#define {m}\n" for m in macros)))
+    definitions = os.fsencode("".join(f"#define {macro}\n" for macro in (*_PREDEFINED, *macros)))
+    scans["the command line"] = source_text.scan(definitions)
 
     forced = [os.fsencode(flag.value) for flag in command.having("include")]
     names = frozenset().union(
@@ -65,17 +68,25 @@ def take(session: Session, command: Cc1, files: Sequence[str], known: Known) -> 
                 beside[parent] = beside.get(parent, frozenset()) | embedded
     for parent, nearby in beside.items():
         taken += recorder.lookups([os.fsencode(parent)], nearby).facts
-    return Inputs(taken, every_name, _doubt(scans, command, tuple(map(os.fsdecode, ours))))
+
+    doubt = _doubt(scans, command)
+    toolchain = tuple(map(os.fsdecode, ours))
+    for path, scan in scans.items():
+        # libstdc++ asks for <tbb/tbb.h> in this way in every compile, and the search takes milliseconds.
+        if scan.expandable and not path.startswith(toolchain):
+            texts = (definitions, *(recorder.file(other).data for other in files))
+            if any(word.startswith(b"_") for word in scan.expandable) or any(
+                source_text.defines(text, scan.expandable) for text in texts
+            ):
+                doubt = f"{path} asks __has_include about a name that a macro alters"
+    return Inputs(taken, every_name, doubt)
 
 
-def _doubt(scans: dict[str, source_text.Scan], command: Cc1, toolchain: tuple[str, ...]) -> str:
+def _doubt(scans: dict[str, source_text.Scan], command: Cc1) -> str:
     doubt = ""
     for path, scan in scans.items():
         if scan.assembler_input:
             raise Unkeyable(f"{path} has the assembler read a file (.incbin or .include)")
         if scan.doubt and not (scan.doubt == source_text.READS_CLOCK and command.has("-source-date-epoch")):
             doubt = f"{path} {scan.doubt}"
-        # libstdc++ asks for <tbb/tbb.h> in this way, and is in every compile.
-        elif scan.asks_in_macro and not path.startswith(toolchain):
-            doubt = f"{path} asks __has_include in a macro, where other macros can alter the name"
     return doubt

@@ -42,7 +42,7 @@ class Scan(NamedTuple):
     asked_nearby: frozenset[bytes]  # those of them in a __has_include, which a macro can carry elsewhere
     embedded: frozenset[bytes]  # those of them that #embed may look for, which has places of its own
     computes_names: bool  # has `#include MACRO`
-    asks_in_macro: bool  # has a macro that asks __has_include about a name that other macros could alter
+    expandable: frozenset[bytes]  # the words of each `__has_include(<name>)` in a macro, which macros alter
     doubt: str  # what it does that no file's contents can pin down, in words
     assembler_input: bool  # has .incbin or .include, whose file no dependency list names
 
@@ -74,7 +74,9 @@ def scan(data: bytes) -> Scan:
         asked_nearby=_quoted(questions),
         embedded=_quoted(embeds),
         computes_names=any(computed for _, _, computed in found),
-        asks_in_macro=bool(in_macros),
+        expandable=frozenset(
+            identifiers(b" ".join(re.findall(rb"([^<>]*)>", b"<".join(n for _, n in in_macros))))
+        ),
         doubt=doubt or (READS_CLOCK if _reads_clock(text) else ""),
         assembler_input=bool(_ASSEMBLER_INPUT.search(text)),
     )
@@ -83,6 +85,12 @@ def scan(data: bytes) -> Scan:
 def identifiers(text: bytes) -> set[bytes]:
     """Every word, those in comments and strings included."""
     return set(text.translate(_NOT_IN_NAMES).split())
+
+
+def defines(data: bytes, names: frozenset[bytes]) -> bool:
+    """Whether the text may make one of these a macro."""
+    directive = rb"(?s)define(?:\s|/\*.*?\*/)+(?:%s)\b" % b"|".join(map(re.escape, sorted(names)))
+    return re.search(directive, _logical_lines(data)) is not None
 
 
 def _logical_lines(data: bytes) -> bytes:

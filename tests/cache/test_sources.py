@@ -31,6 +31,11 @@ SHADOWS = {
     ),
     "named by a macro": ('#define NAME "v.h"\n#include NAME', {"second/v.h": value(1)}, "src/v.h"),
     "for __has_include": (EITHER.format("__has_include(<v.h>)"), {"first/w.h": ""}, "first/v.h"),
+    "for a __has_include in a macro": (
+        "#define HAS __has_include(<v.h>)\n" + EITHER.format("HAS"),
+        {"first/w.h": ""},
+        "first/v.h",
+    ),
     "for a __has_include that a macro carries elsewhere": (
         "#include <ask.h>\n" + EITHER.format("HAS"),
         {"first/ask.h": '#define HAS __has_include("v.h")'},
