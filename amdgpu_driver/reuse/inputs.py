@@ -73,10 +73,10 @@ def take(session: Session, command: Cc1, files: Sequence[str], known: Known) -> 
     toolchain = tuple(map(os.fsdecode, ours))
     for path, scan in scans.items():
         # libstdc++ asks for <tbb/tbb.h> in this way in every compile, and the search takes milliseconds.
-        if scan.expandable and not path.startswith(toolchain):
+        if scan.asks_in_macro and not path.startswith(toolchain):
             texts = (definitions, *(recorder.file(other).data for other in files))
-            if any(word.startswith(b"_") for word in scan.expandable) or any(
-                source_text.defines(text, scan.expandable) for text in texts
+            if any(word.startswith(b"_") for word in scan.asks_in_macro) or any(
+                source_text.defines(text, scan.asks_in_macro) for text in texts
             ):
                 doubt = f"{path} asks __has_include about a name that a macro alters"
     return Inputs(taken, every_name, doubt)

@@ -42,7 +42,7 @@ class Scan(NamedTuple):
     asked_nearby: frozenset[bytes]  # those of them in a __has_include, which a macro can carry elsewhere
     embedded: frozenset[bytes]  # those of them that #embed may look for, which has places of its own
     computes_names: bool  # has `#include MACRO`
-    expandable: frozenset[bytes]  # the words of each `__has_include(<name>)` in a macro, which macros alter
+    asks_in_macro: frozenset[bytes]  # the words of each `__has_include(<name>)` in a macro
     doubt: str  # what it does that no file's contents can pin down, in words
     assembler_input: bool  # has .incbin or .include, whose file no dependency list names
 
@@ -74,7 +74,7 @@ def scan(data: bytes) -> Scan:
         asked_nearby=_quoted(questions),
         embedded=_quoted(embeds),
         computes_names=any(computed for _, _, computed in found),
-        expandable=frozenset(
+        asks_in_macro=frozenset(
             identifiers(b" ".join(re.findall(rb"([^<>]*)>", b"<".join(n for _, n in in_macros))))
         ),
         doubt=doubt or (READS_CLOCK if _reads_clock(text) else ""),
