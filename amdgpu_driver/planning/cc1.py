@@ -10,7 +10,10 @@ from amdgpu_driver import datafiles
 UNKNOWN = "unknown"
 
 # An LLVM option with a number or a switch for its value reads no file. Those that report are left out.
-_PLAIN_LLVM_OPTION = r"--?(?!.*(?:print|dump|debug|stats|time|view|remark|report))[\w-]+(?:=(?:-?\d+|true|false)|(?<=strategy)=[\w-]+)?"
+_PLAIN_LLVM_OPTION = (
+    r"--?(?!.*(?:print|dump|debug|stats|time|view|remark|report))[\w-]+"
+    r"(?:=(?:-?\d+|true|false)|(?<=strategy)=[\w-]+)?"
+)
 
 
 class Flag(NamedTuple):
