@@ -57,7 +57,7 @@ cc1:
     -debug-info-kind=*, -dwarf-version=*, -gkey-instructions, -gno-column-info, -fno-verbose-asm,
     -mprefer-vector-width=*, "-mllvm ", -fno-use-init-array, -mskip-rax-setup, -fno-common, -Qn,
     -fmerge-all-constants, -fno-jump-tables, -fstrict-enums, -ftls-model=*, -fno-elide-constructors,
-    -fno-optimize-sibling-calls]
+    -fno-optimize-sibling-calls, -ggnu-pubnames]
   # Lost on the way to a separate back end, so each target is compiled in one job.
   fused: [
     -ffp-contract=fast, -ffast-math, -ffinite-math-only, -menable-no-infs, -menable-no-nans, -fapprox-func,

@@ -154,7 +154,7 @@ STARTS = {
 def test_only_what_the_project_cannot_reach_is_precompiled(toolchain, tmp_path, light_cache, name):
     start = STARTS[name]
     flags = [*LIGHT, *start.flags.split()]
-    write(tmp_path, {"k.hip": f"{start.text}{PROBE}// {name}\n", **dict(start.files)})
+    write(tmp_path, {"k.hip": start.text + PROBE, **dict(start.files)})
     if start.needs_own_header:
         ask_for(tmp_path, start.text, flags, light_cache)
     reference = Reference(toolchain, tmp_path, *flags, "k.hip")
@@ -183,7 +183,7 @@ def test_messages_that_point_into_the_headers_are_clangs(toolchain, tmp_path, li
 
 
 def test_a_header_that_starts_to_shadow_is_noticed(toolchain, tmp_path, light_cache):
-    write(tmp_path, {"k.hip": FIRST + SECOND + PROBE + "// later", "inc/other.h": ""})
+    write(tmp_path, {"k.hip": FIRST + SECOND + PROBE, "inc/other.h": ""})
     assert used(Reference(toolchain, tmp_path, *LIGHT, "-Iinc", "k.hip").check(env=light_cache)) == BOTH
     write(tmp_path, {"inc/features.h": "#include_next <features.h>\n#define NDEBUG\n"})
     assert used(Reference(toolchain, tmp_path, *LIGHT, "-Iinc", "k.hip").check(env=light_cache)) == NEITHER
@@ -257,7 +257,7 @@ def test_drivers_that_want_one_header_at_once_all_get_clangs_result(toolchain, t
     ask_for(tmp_path, FIRST + SECOND, LIGHT)
     references = []
     for number in range(4):
-        write(tmp_path, {f"{number}/k.hip": f"{FIRST}{SECOND}{PROBE}// {number}"})
+        write(tmp_path, {f"{number}/k.hip": FIRST + SECOND + PROBE})
         references.append(Reference(toolchain, tmp_path / str(number), *LIGHT, "k.hip"))
     with ThreadPoolExecutor(len(references)) as pool:
         assert BOTH in list(map(used, pool.map(Reference.check, references)))
@@ -321,6 +321,20 @@ def test_the_known_hazards_do_not_arise_as_project_code_is_never_precompiled(too
     reference = Reference(toolchain, tmp_path, *ONE_TARGET, "k.hip")
     assert reference.result.returncode == 0, reference.result.stderr
     assert used(reference.check(env=hip_cache)) == "<hip/hip_runtime.h>"
+
+
+@pytest.mark.parametrize(
+    "flags", ["-g", *["-O0 -g", "-fgpu-rdc", "-ffast-math", "--cuda-device-only -S -emit-llvm"] * THOROUGH]
+)
+def test_other_kinds_of_output_are_clangs_too(toolchain, tmp_path, flags):
+    flags = [*ONE_TARGET, "-nogpuinc", "-nogpulib", *flags.split()]
+    start = "#include <stdio.h>\n#include <stdlib.h>\n#include <type_traits>\n#include <utility>\n"
+    code = "__global__ void k(std::pair<div_t, FILE> *x) { x->first = std::move(x[1].first); }\n"
+    write(
+        tmp_path, {"k.hip": start + BARE + code + "int next() { return getchar() + atoi(getenv(__FILE__)); }"}
+    )
+    ask_for(tmp_path, start, flags)
+    assert "<utility>" in used(Reference(toolchain, tmp_path, *flags, "k.hip").check())
 
 
 def test_a_deferred_error_in_a_projects_header_is_still_an_error(toolchain, tmp_path, hip_cache):

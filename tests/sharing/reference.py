@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -34,8 +35,7 @@ class Case(NamedTuple):
 
 def check(toolchain, folder, case, flags, env=None):
     """Returns the reference, and what --explain said."""
-    # The comment keeps one case from being a cache hit of another's.
-    write(folder, {"k.hip": f"{case.text}\n// {folder}\n", **dict(case.files)})
+    write(folder, {"k.hip": case.text, **dict(case.files)})
     flags = [*flags, *case.flags.split(), f"--offload-arch={case.targets}", "k.hip"]
     reference = Reference(toolchain, folder, *flags)
     assert bool(reference.result.returncode) == (case.groups == FAILS), reference.result.stderr
@@ -55,19 +55,21 @@ def write(folder, files):
 class Reference:
     def __init__(self, toolchain, folder, *flags):
         """`flags` has no -o."""
-        self._toolchain, self._folder, self._flags = toolchain, Path(folder), ["-cuid=test", *flags]
+        # With a cuid of its own, nothing that a shared cache has learnt of another test's k.hip applies.
+        self._flags = [f"-cuid={zlib.crc32(os.fsencode(folder)):x}", *flags]
+        self._toolchain, self._folder = toolchain, Path(folder)
         self.result = clang(toolchain, *self._flags, "-o", "clang.out", cwd=folder, check=False)
 
-    def check(self, *extra, env=None, output="ours.out"):
+    def check(self, env=None):
         """Asserts the driver's status, messages and output. Returns what --explain said."""
-        ours = driver(*self._flags, *extra, "-o", output, "--explain", cwd=self._folder, env=env, check=False)
+        ours = driver(*self._flags, "-o", "ours.out", "--explain", cwd=self._folder, env=env, check=False)
         lines = ours.stderr.splitlines()
         explanation = "\n".join(filter(_EXPLANATION.match, lines))
         messages = [line for line in lines if not _EXPLANATION.match(line)]
         both = f"\nours:\n{ours.stderr}\nclang:\n{self.result.stderr}"
         assert ours.returncode == self.result.returncode, both
         assert _by_target(messages) == _by_target(self.result.stderr.splitlines()), both
-        files = self._folder / output, self._folder / "clang.out"
+        files = self._folder / "ours.out", self._folder / "clang.out"
         assert files[0].exists() == files[1].exists(), both
         if files[1].exists():
             try:

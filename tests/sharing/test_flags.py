@@ -16,7 +16,10 @@ extern "C" __device__ unsigned long __ockl_get_local_id(unsigned);
 extern "C" __device__ int printf(const char *, ...);
 enum Colour { red, green };
 struct Shape { char tag; Colour colour; __device__ virtual int area() const { return tag + colour; } };
-__device__ inline int pick(int n) { switch (n) { case 0: return 7; case 1: return 9; case 5: return 3; } return n; }
+__device__ inline int pick(int n) {
+  switch (n) { case 0: return 7; case 1: return 9; case 5: return 3; }
+  return n;
+}
 __attribute__((noinline)) __device__ float mix(float a, float b) {
 #pragma clang fp contract(off)
   return a * b + a / b;
@@ -27,7 +30,8 @@ __global__ void k(float *x, double *d, _Complex float *z, Shape *shape, int n) {
   int lane = __ockl_get_local_id(0), local[9];
   for (int i = 0; i < n; i++) tile[i % 64] = x[i] * x[lane] + __ocml_sqrt_f32(x[n]), local[i % 9] = i;
   Shape own;
-  x[0] = __ocml_sin_f32(tile[lane]) + mix(x[1], x[2]) + pick(local[n]) + (n ? shape : &own)->area() + table[n];
+  x[0] = __ocml_sin_f32(tile[lane]) + mix(x[1], x[2]) + pick(local[n]);
+  x[1] = (n ? shape : &own)->area() + table[n];
   *d = __ocml_pow_f64(d[1], d[2]) + (n + 1 > n) + (shape != nullptr);
   *z = z[1] + z[2];
   __hip_atomic_fetch_add(x, 1.f, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
@@ -40,27 +44,30 @@ __global__ void k(float *x, double *d, _Complex float *z, Shape *shape, int n) {
 
 # Each is given with -Xclang, after the driver's flags.
 BATCHES = {
-    "-O3": """-std=c++20 --gpu-max-threads-per-block=256 -fgpu-default-stream=per-thread -fclang-abi-compat=17
-        -fbracket-depth 999 -ftemplate-depth=99 -fconstexpr-depth=99 -fconstexpr-steps=999 -fno-rtti -fchar8_t
-        -fno-implicit-modules -fsized-deallocation -fgnu-keywords -fno-operator-names -fdeclspec -fno-signed-char
-        -flax-vector-conversions=none -fgpu-approx-transcendentals -fgpu-allow-device-init -fhip-kernel-arg-name
+    "-O3": """-std=c++20 --gpu-max-threads-per-block=256 -fgpu-default-stream=per-thread
+        -fclang-abi-compat=17 -fbracket-depth 999 -ftemplate-depth=99 -fconstexpr-depth=99
+        -fconstexpr-steps=999 -fno-rtti -fchar8_t -fno-implicit-modules -fsized-deallocation -fgnu-keywords
+        -fno-operator-names -fdeclspec -fno-signed-char -flax-vector-conversions=none
+        -fgpu-approx-transcendentals -fgpu-allow-device-init -fhip-kernel-arg-name
         -fgpu-exclude-wrong-side-overloads -fno-cuda-host-device-constexpr -source-date-epoch 1 -nostdinc++
         -nostdsysteminc -nobuiltininc -isysroot / -fwrapv -fwrapv-pointer -c-isystem . -objc-isystem .
-        -objcxx-isystem . -complex-range=basic -fatomic-remote-memory -fatomic-fine-grained-memory -fcoroutines
-        -fatomic-ignore-denormal-mode -fexperimental-library -faligned-allocation -fno-access-control
-        -fshort-enums -fstrict-flex-arrays=3 -ftrivial-auto-var-init=zero -ffp-contract=on""",
+        -objcxx-isystem . -complex-range=basic -fatomic-remote-memory -fatomic-fine-grained-memory
+        -fcoroutines -fatomic-ignore-denormal-mode -fexperimental-library -faligned-allocation
+        -fno-access-control -fshort-enums -fstrict-flex-arrays=3 -ftrivial-auto-var-init=zero
+        -ffp-contract=on""",
     "-O2 -mcode-object-version=5": """-ffp-contract=off -fdenormal-fp-math-f32=preserve-sign,preserve-sign
         -fdenormal-fp-math=preserve-sign,preserve-sign -fno-offload-uniform-block -fno-unroll-loops -pthread
-        -fno-hip-fp32-correctly-rounded-divide-sqrt -relaxed-aliasing -ffunction-sections -fdata-sections -fno-plt
-        -fno-delete-null-pointer-checks -mprefer-vector-width=128 -fno-use-init-array -fno-common -Qn -fmath-errno
-        -fmerge-all-constants -fno-jump-tables -fstrict-enums -ftls-model=local-exec -fno-elide-constructors
-        -fno-optimize-sibling-calls -fvisibility-inlines-hidden -fno-loop-interchange -munsafe-fp-atomics
-        -mllvm -amdgpu-kernarg-preload-count=4 -fno-inline-functions -mskip-rax-setup -fno-verbose-asm""",
+        -fno-hip-fp32-correctly-rounded-divide-sqrt -relaxed-aliasing -ffunction-sections -fdata-sections
+        -fno-plt -fno-delete-null-pointer-checks -mprefer-vector-width=128 -fno-use-init-array -fno-common
+        -Qn -fmath-errno -fmerge-all-constants -fno-jump-tables -fstrict-enums -ftls-model=local-exec
+        -fno-elide-constructors -fno-optimize-sibling-calls -fvisibility-inlines-hidden
+        -fno-loop-interchange -munsafe-fp-atomics -mllvm -amdgpu-kernarg-preload-count=4
+        -fno-inline-functions -mskip-rax-setup -fno-verbose-asm""",
     "-Os -g": """-ffp-contract=fast-honor-pragmas -funroll-loops -finline-functions -gno-column-info
-        -funwind-tables=2 -stack-protector-buffer-size 4 -fstack-clash-protection -fno-char8_t -fms-extensions
-        -fno-sized-deallocation -fno-gnu-keywords -gkey-instructions
-        -foffload-uniform-block -fcomplex-arithmetic=improved""",
-    "-O0 -gdwarf-4": "-mrelax-all",
+        -funwind-tables=2 -stack-protector-buffer-size 4 -fstack-clash-protection -fno-char8_t
+        -fms-extensions -fno-sized-deallocation -fno-gnu-keywords -gkey-instructions -foffload-uniform-block
+        -fcomplex-arithmetic=improved""",
+    "-O0 -gdwarf-4": "-mrelax-all -ggnu-pubnames",
     "-O1 -DPRINTS -mprintf-kind=buffered": "-fno-inline -emit-llvm-uselists",
     "-Oz -gline-tables-only": "-O -Og -Oz -stack-protector 0",
 }
@@ -142,6 +149,6 @@ def test_the_back_end_says_and_does_what_clangs_does(toolchain, tmp_path, used_c
     text, flags = BACK_END_CASES[name]
     write(tmp_path, {"k.hip": BARE + text})
     common = ["--cuda-device-only", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "-O2", "-c", "k.hip"]
-    reference = Reference(toolchain, tmp_path, *common, f"-cuid={tmp_path.name}", *flags.split())
+    reference = Reference(toolchain, tmp_path, *common, *flags.split())
     assert ("pass-failed" in reference.result.stderr) == (UNROLLS in text and name != "a warning turned off")
     reference.check(env=used_cache)

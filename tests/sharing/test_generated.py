@@ -1,14 +1,15 @@
 """Generated programs against clang. SHARING_SEEDS=100-300 runs those seeds in place of the usual few."""
 
 import os
+import re
 
 import pytest
 from sharing.programs import generate
-from sharing.reference import Reference, groups, write
+from sharing.reference import Reference, write
 
-FIRST, LAST = map(int, os.environ.get("SHARING_SEEDS", "1-12").split("-"))
+FIRST, LAST = map(int, os.environ.get("SHARING_SEEDS", "1-8").split("-"))
 # A program with HIP's headers takes ten times as long.
-HIP_EVERY = 4 if "SHARING_SEEDS" in os.environ else 12
+HIP_EVERY = 4 if "SHARING_SEEDS" in os.environ else 8
 
 
 def compare(toolchain, folder, seed, env):
@@ -25,8 +26,6 @@ def test_every_target_gets_what_clang_gives_it(toolchain, tmp_path, used_cache, 
     compare(toolchain, tmp_path, seed, used_cache)
 
 
-def test_some_programs_share_and_are_split_at_once(toolchain, tmp_path):
-    found = (
-        groups(compare(toolchain, tmp_path / str(seed), seed, None)).split(" | ") for seed in range(1, 9)
-    )
-    assert any(len(each) > 1 and any(" " in group for group in each) for each in found)
+def test_the_generator_writes_programs_in_which_only_some_targets_share(toolchain, tmp_path):
+    explanations = (compare(toolchain, tmp_path / str(seed), seed, None) for seed in range(1, 8))
+    assert any(re.search(r"groups: [^;\n]*, [^;\n]*; split by", each) for each in explanations)

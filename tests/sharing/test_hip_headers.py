@@ -76,10 +76,26 @@ CASES = {
     "a type after an arrow": case(
         "__device__ auto all() -> lane_mask { return -1; }\n" + kernel("*x = all();"), APART, start=EXTRAS
     ),
+    "a type after a lambda's arrow": case(
+        kernel(
+            '#pragma clang diagnostic ignored "-Wc++23-extensions"\n*x = [&]->lane_mask { return -1; }();'
+        ),
+        APART,
+        start=EXTRAS,
+    ),
     "a typedef that only one agrees with": case("int i;\ntypedef unsigned lane_mask;\n", FAILS, start=EXTRAS),
+    "rocPRIM's wave size": case(
+        "#include <rocprim/intrinsics/thread.hpp>\n"
+        + kernel("*x = rocprim::lane_id() % rocprim::arch::wavefront::min_size();"),
+        APART,
+    ),
+    "a declaration that breaks only the other's branch": case(
+        PLAIN, FAILS, start='extern "C" int __builtin_amdgcn_s_memtime;\n' + RUNTIME
+    ),
+    "-O0": case(PLAIN, ANY, "-O0"),
     "-g": case(PLAIN, ANY, "-g"),
 }
-ALSO_COLD = ("nothing that differs", "a macro of HIP's in a pragma")
+ALSO_COLD = ("a macro of HIP's in a pragma",)
 ONLY_IF_THOROUGH = (
     *(
         "warpSize in a static_assert",
@@ -87,8 +103,13 @@ ONLY_IF_THOROUGH = (
         "warpSize after a line that ends in a dot",
     ),
     *("an atomic", "fp8", "fp16 atomics", "a macro that only the other has", "wave64 on a wave32 processor"),
-    "a pragma that breaks only the other's branch",
-    "-g",
+    *(
+        "a pragma that breaks only the other's branch",
+        "a type after an arrow",
+        "a function that asks __has_builtin",
+    ),
+    *("warpSize in a default argument", "a member of a class that is never named"),
+    *("rocPRIM's wave size", "a declaration that breaks only the other's branch", "-O0", "-g"),
 )
 
 

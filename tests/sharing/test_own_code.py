@@ -2,7 +2,7 @@
 
 import pytest
 from compiling import BARE
-from sharing.reference import ANY, FAILS, Case, check
+from sharing.reference import ANY, FAILS, THOROUGH, Case, check
 
 # The odd one out comes last, where it would be served by another's front end if it went unnoticed.
 TARGETS = "gfx1100,gfx1101,gfx90a"
@@ -255,7 +255,9 @@ CASES = MACROS | PRAGMAS | FEATURES | MESSAGES
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_target_gets_what_clang_gives_it(toolchain, tmp_path, used_cache, name):
-    check(toolchain, tmp_path, CASES[name], FLAGS, used_cache)
+    reference, _ = check(toolchain, tmp_path, CASES[name], FLAGS, used_cache)
+    if THOROUGH:
+        reference.check()  # on an empty cache
 
 
 @pytest.mark.parametrize(("name", "cause"), [("ifdef", "__gfx90a__"), ("-Xarch -O", "flags")])

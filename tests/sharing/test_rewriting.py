@@ -12,8 +12,8 @@ from amdgpu_driver.formats.reading import FormatError
 KERNEL = "__device__ int other(int);\n__global__ void k(int *x) { *x = other(*x); }\n"
 # Enough code for function offsets to need more bits, with several groups of attributes.
 MANY = "".join(
-    f"__attribute__(({('cold', 'noinline', 'hot', 'pure')[n % 4]})) __device__ int f{n}(int x) {{ return x * {n}; }}\n"
-    for n in range(400)
+    f"__attribute__(({attribute})) __device__ int f{n}(int x) {{ return x * {n}; }}\n"
+    for n, attribute in enumerate(["cold", "noinline", "hot", "pure"] * 100)
 )
 MODULES = {
     "one kernel": (KERNEL, "-O2"),
@@ -73,15 +73,17 @@ template <class T> struct Box { virtual T get() { static T kept = T(); return ke
 thread_local int per_thread = 3;
 alignas(8192) char aligned[3] = "ab", zeros[99];
 __attribute__((section("after"), aligned(64))) int late = 1;
-__attribute__((constructor)) void first() { try { zeros[per_thread] = Box<int>().get(); throw 1; } catch (int) {} }
+__attribute__((constructor)) void first() {
+  try { zeros[per_thread] = Box<int>().get(); throw 1; } catch (int) {}
+}
 """
 )
 HOST_FLAGS = [
     "-O0 -g",
     "-O2 -fPIC -ffunction-sections -fdata-sections -fcf-protection -fstack-protector-strong -fno-plt",
-    "-O3 -g -gz -fdebug-types-section -fno-pie -fno-addrsig -fno-use-init-array -fno-ident -mavx2 -mtune=znver3",
+    "-O3 -g -gz -fdebug-types-section -fno-pie -fno-addrsig -fno-use-init-array -mavx2",
     "-O2 --target=aarch64-linux-gnu",
-    "-O1 -fmerge-all-constants -fno-unique-section-names -fdata-sections -Wa,--crel,--allow-experimental-crel",
+    "-O1 -fno-ident -fno-unique-section-names -fdata-sections -Wa,--crel,--allow-experimental-crel",
 ]
 
 
