@@ -152,3 +152,11 @@ def test_the_back_end_says_and_does_what_clangs_does(toolchain, tmp_path, used_c
     reference = Reference(toolchain, tmp_path, *common, *flags.split())
     assert ("pass-failed" in reference.result.stderr) == (UNROLLS in text and name != "a warning turned off")
     reference.check(env=used_cache)
+
+
+def test_an_embedded_command_line_holds_none_of_the_drivers_own_flags(toolchain, tmp_path):
+    write(tmp_path, {"k.hip": BARE + "__global__ void k() {}"})
+    driver(*COMMON, "-nogpulib", "-Xclang=-fembed-bitcode=marker", "-o", "k.out", cwd=tmp_path)
+    output = (tmp_path / "k.out").read_bytes()
+    assert b"-fcuda-is-device" in output
+    assert b"-dependency-file" not in output
