@@ -60,9 +60,9 @@ def find(plan: Plan, index: int) -> Pass | str:
     whole = next((f"{flag.words[0]} is given" for flag in command.having("whole", "reads_file")), "")
     if command.language == "cl":
         whole = "it is OpenCL C"
-    is_translated = any(plan.jobs[at].kind is not Kind.BUNDLE for at in readers)
-    keeps_command_line = job.target == SPIRV and not is_translated and command.action != "-fsyntax-only"
-    if keeps_command_line:
+    # Translation to SPIR-V takes our own flags out of an embedded command line.
+    is_translated = job.target == SPIRV and any(plan.jobs[at].kind is not Kind.BUNDLE for at in readers)
+    if command.has("-fembed-bitcode") and not is_translated and command.action != "-fsyntax-only":
         return "its output holds its own command line"
     link = None if link_index is None else plan.jobs[link_index]
     no_ir = whole or _obstacle_to_ir(job, command)

@@ -138,8 +138,7 @@ class _Chain:
     def _fits(self, header: Header) -> bool:
         """Whatever the project did before the include must not be able to reach into it."""
         session = self._session
-        users = [os.fsencode(folder.prefix) for folder in self._folders if not folder.is_toolchains]
-        if shadows := session.recorder.lookups(users, header.known.names).found:
+        if shadows := self._shadows(header.known):
             self._obstacle = f"{os.fsdecode(shadows[0])} has the name of a toolchain header"
             return False
         macros = self._leading[len(header.includes) - 1].macros_before if header.includes else frozenset()
@@ -155,6 +154,21 @@ class _Chain:
         clashes = sorted(macro for macro in macros if _may_be_spelt(macro, known))
         self._obstacle = "".join(f"the project sets {macro.decode()} first" for macro in clashes[:1])
         return not clashes
+
+    def _shadows(self, known: Known) -> list[bytes]:
+        """The project's files that clang would have found in place of the header's own."""
+        session = self._session
+        users = [os.fsencode(folder.prefix) for folder in self._folders if not folder.is_toolchains]
+        if not session.recorder.lookups(users, known.names).found:
+            return []
+
+        def looked_up() -> list[bytes]:
+            """Many names stand in branches that were not taken, such as <omp.h> or <version>."""
+            asked = (name for path in known.files for name in session.recorder.scan(path).asked)
+            return [*map(os.fsencode, search_path.names_of(known.files, self._folders)), *asked]
+
+        names = session.remembered(key_of("looked up", *known.evidence), looked_up)
+        return session.recorder.lookups(users, names).found
 
     def _build_once(self, depth: int, base: Header | None) -> Header | None:
         """Goes without when another driver is building it: waiting would leave a job slot idle."""

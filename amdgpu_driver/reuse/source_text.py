@@ -39,7 +39,8 @@ Operand = tuple[bytes, ...]  # an angled name, a quoted name or the first letter
 class Scan(NamedTuple):
     names: frozenset[bytes]  # every header name that it may look up
     nearby: frozenset[bytes]  # those that are tried beside the file first
-    asked_nearby: frozenset[bytes]  # those of them in a __has_include, which a macro can carry elsewhere
+    asked: frozenset[bytes]  # those in a __has_include, which need not exist
+    asked_nearby: frozenset[bytes]  # the quoted ones among those, which a macro can carry elsewhere
     embedded: frozenset[bytes]  # those of them that #embed may look for, which has places of its own
     computes_names: bool  # has `#include MACRO`
     asks_in_macro: frozenset[bytes]  # the words of each `__has_include(<name>)` in a macro
@@ -69,8 +70,9 @@ def scan(data: bytes) -> Scan:
         doubt = "compares the dates of files (#pragma GCC dependency)"
     found = [*_operands(_INCLUDE, text), *imports, *embeds, *questions]
     return Scan(
-        names=frozenset(angled or quoted for angled, quoted, _ in found) - {b""},
+        names=_named(found),
         nearby=_quoted(found),
+        asked=_named(questions),
         asked_nearby=_quoted(questions),
         embedded=_quoted(embeds),
         computes_names=any(computed for _, _, computed in found),
@@ -117,6 +119,10 @@ def _operands(directive: re.Pattern[bytes], text: bytes) -> list[Operand]:
 def _starts_directive(text: bytes, at: int) -> bool:
     """Tells `#include MACRO` from the word "include" in a sentence."""
     return text[text.rfind(b"\n", 0, at) + 1 : at].rstrip().endswith((b"#", b"%:", b"*/"))
+
+
+def _named(operands: list[Operand]) -> frozenset[bytes]:
+    return frozenset(angled or quoted for angled, quoted, _ in operands) - {b""}
 
 
 def _quoted(operands: list[Operand]) -> frozenset[bytes]:

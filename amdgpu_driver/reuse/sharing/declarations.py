@@ -31,9 +31,9 @@ _CALLED_IMPLICITLY = frozenset(
 )
 
 # What stands before a word that is a member's name, or a new name being declared. An arrow after a
-# parenthesis, a space or a keyword may start a trailing return type instead.
+# bracket, a space or a keyword may start a trailing return type instead.
 _BEFORE_MEMBER = re.compile(
-    rb"(?:(?<!\.)\.|[\w\]](?<!const)(?<!except)(?<!mutable)(?<!volatile)(?<!expr)(?<!eval)(?<!static)(?<!\]\])->)\s*\Z"
+    rb"(?:(?<!\.)\.|\w(?<!const)(?<!except)(?<!mutable)(?<!volatile)(?<!expr)(?<!eval)(?<!static)->)\s*\Z"
 )
 _BEFORE_NEW_NAME = re.compile(rb"[;{\n]\s*(?:int|unsigned|bool|float|double|size_t)\s+\Z")
 _BEFORE_SYSTEM_DECLARATION = re.compile(rb"\n\s*(?:using\s+(?:std)?::|extern\s+\w+\s+)\Z")
