@@ -28,13 +28,13 @@ def test_a_replay_times_every_contender_and_compares_outputs(tmp_path: Path) -> 
 
 def test_a_database_gives_its_hip_entries_without_their_outputs(tmp_path: Path) -> None:
     commands = {
-        "a.cu": "ccache clang++ -x hip -DA -cuid=1 --rocm-path=r --offload-arch=gfx90a,gfx942 -o a.o a.cu",
+        "a.hip": "ccache clang++ -DA -cuid=1 --rocm-path=r --offload-arch=gfx90a,gfx942 -o a.o a.hip",
         "b.cpp": "g++ -c b.cpp",
     }
     rows = [{"directory": str(tmp_path), "file": file, "command": line} for file, line in commands.items()]
     (tmp_path / "db.json").write_text(json.dumps(rows))
     assert read_database(tmp_path / "db.json") == [
-        Unit(tmp_path, tmp_path / "a.cu", ("-x", "hip", "-DA"), ("gfx90a", "gfx942"))
+        Unit(tmp_path, tmp_path / "a.hip", ("-x", "hip", "-DA"), ("gfx90a", "gfx942"))
     ]
 
 
