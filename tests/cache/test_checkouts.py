@@ -58,11 +58,11 @@ def test_a_warning_names_its_own_checkout(checkouts):
 
 
 def test_a_map_of_the_folder_above_keeps_the_checkouts_name(checkouts, tmp_path):
-    one, two = checkouts("-g", "-ffile-prefix-map={}=.", f"-ffile-prefix-map={tmp_path}=/work")
+    one, two = checkouts("-g", "-ffile-prefix-map={}=.", f"-ffile-prefix-map={tmp_path}=/mapped")
     one.build()
     second = two.build()
     assert passes(second) == MISSES
-    assert b"/work/two" in second.object
+    assert b"/mapped/two" in second.object
     two.assert_fresh(second)
 
 
