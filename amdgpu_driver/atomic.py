@@ -37,6 +37,12 @@ def write(path: str, data: bytes, mode: int = 0o666) -> None:
         raise
 
 
+def is_stream(path: str) -> bool:
+    """Whether the name stands for something that cannot be replaced, removed or read twice."""
+    is_descriptor = path == "-" or path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or (os.path.exists(path) and not os.path.isfile(path))
+
+
 def write_output(path: str, data: bytes, mode: int = 0o666) -> None:
     """Write a file that the user named: `-` is standard output, and a device or pipe is kept."""
     if _outputs is not None:
@@ -44,7 +50,7 @@ def write_output(path: str, data: bytes, mode: int = 0o666) -> None:
     if path == "-":
         with open(1, "wb", closefd=False) as stream:
             stream.write(data)
-    elif path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path)):
+    elif is_stream(path):
         with open(path, "wb") as stream:
             stream.write(data)
     else:

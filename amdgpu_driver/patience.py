@@ -136,7 +136,7 @@ class Patience:
 
 
 def missing_extra(extra: str) -> Fault:
-    return Fault(f"its client is not installed; run `pip install 'amdgpu-driver[{extra}]'`")
+    return Fault(f"its client is not installed; run `pip install '.[{extra}]'` in the driver's checkout")
 
 
 def _describe(error: Exception) -> str:

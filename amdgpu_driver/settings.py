@@ -75,6 +75,8 @@ def _size(text: str, folder: str) -> int:
 def _url(text: str, folder: str) -> str:
     if not text.startswith(("https://", "http://", "file:///")):
         raise ValueError("an https://, http:// or file:/// address")
+    if "@" in text.split("/")[2]:
+        raise ValueError("an address without a login; reach such a mirror through https_proxy")
     return text.rstrip("/")
 
 

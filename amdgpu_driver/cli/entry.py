@@ -36,6 +36,11 @@ def shim(name: str, root: str) -> None:
 
 
 def _run(words: list[str], shim: str = "", root: str = "") -> None:
+    # A closed stream, as after `2>&-`, would otherwise be taken over by the next file that we open.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+            os.set_inheritable(getattr(sys, name).fileno(), True)
     try:
         status = _compile(words, shim, root)
     except KeyboardInterrupt:

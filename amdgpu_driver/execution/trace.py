@@ -5,7 +5,20 @@ import os
 import time
 from collections.abc import Sequence
 
+from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution.executor import Span
+
+_START = b'{"traceEvents"'
+
+
+def check_destination(path: str) -> None:
+    """`--trace main.hip` is a slip, and must not cost the user that file."""
+    if os.path.isfile(path) and not path.startswith("/dev/std"):
+        with open(path, "rb") as file:
+            if file.read(len(_START)) not in (b"", _START):
+                raise DriverError(
+                    f"--trace would overwrite '{path}', which is no trace; name a new file after it"
+                )
 
 
 def chrome_json(spans: Sequence[Span]) -> bytes:

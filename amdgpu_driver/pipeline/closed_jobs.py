@@ -30,20 +30,13 @@ class Key(NamedTuple):
 
 
 def key(session: Session, plan: Plan, job: Job) -> Key:
-    if len(job.outputs) != 1 or not plan.is_intermediate(job.outputs[0]):
-        raise Unkeyable("it writes no intermediate file")
-    if job.source == "-":
+    if job.reads_stdin:
         raise Unkeyable("it reads standard input")
     intermediates = [path for need in job.needs for path in plan.jobs[need].outputs]
     programs, lasting = [job.argv[0]], [job.source] if job.source else []
     if job.kind is Kind.PREPARE:
-        import llvmlite
-
         programs = list(_values(job, "--translate="))
-        lasting += [
-            os.path.join(os.path.dirname(llvmlite.__file__), "_version.py"),
-            *_values(job, "--libdevice="),
-        ]
+        lasting += [llvmlite_version_file(), *_values(job, "--libdevice=")]
     elif job.kind is Kind.GENERATE:
         command = cc1.parse(job.argv)
         for flag in command.having(cc1.UNKNOWN):
@@ -61,6 +54,12 @@ def key(session: Session, plan: Plan, job: Job) -> Key:
             raise Unkeyable("it has the assembler read a file (.incbin or .include)")
     words = [re.sub(f"(?s){re.escape(plan.scratch)}.*", "TEMPORARY", word) for word in job.argv[1:]]
     return Key(programs, [*words, *digests], intermediates, lasting)
+
+
+def llvmlite_version_file() -> str:
+    import llvmlite
+
+    return os.path.join(os.path.dirname(llvmlite.__file__), "_version.py")
 
 
 def _values(job: Job, prefix: str) -> Iterator[str]:

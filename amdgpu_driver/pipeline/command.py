@@ -61,7 +61,7 @@ def run(words: Sequence[str], command_key: str, make: Jobserver | None, shim: st
         caller = caller._replace(command_key=None)  # a repeat would not print this
     planner = planners.choose(command, toolchain)
     if isinstance(planner, str):
-        if invocation.explain or invocation.verify:
+        if invocation.explain or invocation.verify or invocation.trace:
             caller.console.say(f"clang runs this command whole: {planner}")
         _hand_over(clang_command.for_clang_whole(invocation, toolchain))
     return _build(command, toolchain, planner, caller)
@@ -89,6 +89,10 @@ def capture(words: Sequence[str], stdin: bytes = b"") -> Outcome:
 
 
 def _resolve(invocation: Invocation, console: Console) -> Command:
+    if invocation.trace:
+        from amdgpu_driver.execution import trace
+
+        trace.check_destination(invocation.trace)
     command = resolution.resolve(invocation)
     for warning in invocation.warnings:
         console.say(f"warning: {warning}")
@@ -105,7 +109,7 @@ def _by_nvcc(command: Command, caller: _Caller) -> int:
 
 def _has_nothing_for_us(invocation: Invocation) -> bool:
     is_hip = invocation.compiles_hip or invocation.links_device_code or clang_command.links_hip(invocation)
-    return not (is_hip or invocation.explain or invocation.verify)
+    return not (is_hip or invocation.explain or invocation.verify or invocation.trace)
 
 
 def _hand_over(argv: Sequence[str]) -> NoReturn:
@@ -142,7 +146,7 @@ def _carry_out(
         console.write(report.jobs(plan))
         return 0
     stdin = caller.stdin or b""
-    if caller.stdin is None and any(job.source == "-" for job in plan.jobs):
+    if caller.stdin is None and any(job.reads_stdin for job in plan.jobs):
         stdin = sys.stdin.buffer.read()
     resources = pipeline.Resources(command.settings.jobs, caller.make, store, command.settings)
     finished = pipeline.run(plan, toolchain, resources, stdin)

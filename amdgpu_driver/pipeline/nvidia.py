@@ -15,6 +15,7 @@ from amdgpu_driver.pipeline import report
 from amdgpu_driver.pipeline.console import Console
 from amdgpu_driver.pipeline.context import Result
 from amdgpu_driver.pipeline.resolution import Command
+from amdgpu_driver.pipeline.run import remove_unfinished
 from amdgpu_driver.planning import nvcc
 from amdgpu_driver.planning.jobs import Plan
 from amdgpu_driver.toolchain import hip_nvidia
@@ -49,7 +50,7 @@ def _run_jobs(plan: Plan, executor: Executor) -> list[Result]:
     # nvcc's own temporary files then go with the folder, even if it is killed.
     run_job = partial(executor.run, environment={"TMPDIR": plan.scratch})
     runs = [Once(partial(run_job, job.argv, f"nvcc {os.path.basename(job.source)}")) for job in plan.jobs]
-    results = []
+    results: list[Result] = []
     try:
         for job, own in zip(plan.jobs, runs, strict=True):
             if not job.needs:
@@ -61,4 +62,6 @@ def _run_jobs(plan: Plan, executor: Executor) -> list[Result]:
                 break
     finally:
         executor.cancel()
+        if len(results) < len(plan.jobs) or report.exit_status(results):
+            remove_unfinished(plan, results)
     return results

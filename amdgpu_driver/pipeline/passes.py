@@ -44,7 +44,7 @@ def find(plan: Plan, index: int) -> Pass | str:
     command = cc1.parse(job.argv)
     if command.language not in ("hip", "cl"):
         return "it is neither HIP nor OpenCL source"
-    if job.source == "-" or not os.path.isfile(job.source):
+    if job.reads_stdin or not os.path.isfile(job.source):
         return "its source is not a regular file"
     for flag in command.having(cc1.UNKNOWN):
         return f"no shortcut is known to be exact with {' '.join(flag.words)}"

@@ -54,7 +54,7 @@ def record(
         session is None
         or not written.keys() >= set(paths)
         or any(result.evidence is None for result in finished.results)
-        or not all(os.path.isfile(path) and not path.startswith("/dev/") and path != "-" for path in paths)
+        or any(map(atomic.is_stream, paths))
     ):
         return
     try:
@@ -79,7 +79,7 @@ def plan_came_from(invocation: Invocation, plan: Plan, consulted: Sequence[str],
         raise Unkeyable("a flag has clang look in places that are not watched")
     if any(map(os.environ.get, _UNWATCHED_VARIABLES)):
         raise Unkeyable("a variable has clang look in places that are not watched")
-    if not all(os.path.isfile(path) and not path.startswith("/dev/") for path in invocation.response_files):
+    if any(map(atomic.is_stream, invocation.response_files)):
         raise Unkeyable("a response file is not a regular file")
     if any(map(_is_compiler_script, consulted)):
         raise Unkeyable("the compiler is a script, which may read anything")

@@ -67,7 +67,7 @@ def run(plan: Plan, toolchain: HipAmdToolchain, resources: Resources, stdin: byt
             context.servers.close()
         schedule.stop()
         if not is_whole:
-            _remove_unfinished(plan, finished=sum(not result.outcome.status for result in results))
+            remove_unfinished(plan, results)
     return Finished(results, context.notes, executor.spans, context.session)
 
 
@@ -111,16 +111,16 @@ def _write_dependency_files(files: tuple[DependencyFile, ...]) -> None:
         atomic.write_output(path, text)
 
 
-def _remove_unfinished(plan: Plan, finished: int) -> None:
+def remove_unfinished(plan: Plan, results: list[Result]) -> None:
     """An object from an earlier build would pass for this one's, so it goes too."""
+    finished = sum(not result.outcome.status for result in results)
     sources = {os.path.realpath(job.source) for job in plan.jobs if job.source}
     for job in plan.jobs[finished if finished < len(plan.jobs) else 0 :]:
         for path in plan.results(job):
-            if (
-                os.path.isfile(path)
-                and not path.startswith("/dev/")
-                and os.path.realpath(path) not in sources
-            ):
+            is_input = os.path.realpath(path) in sources or (
+                job.kind is Kind.LINK and job.argv.count(path) > 1
+            )
+            if not (is_input or atomic.is_stream(path)):
                 try:
                     os.unlink(path)
                 except OSError:

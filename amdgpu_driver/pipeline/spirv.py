@@ -2,8 +2,9 @@
 
 import sys
 
+from amdgpu_driver import atomic
 from amdgpu_driver.formats import spirv_ir
-from amdgpu_driver.pipeline.context import BACK, Context, write_file
+from amdgpu_driver.pipeline.context import BACK, Context
 from amdgpu_driver.process import Outcome
 
 TRIPLE = "spirv64-amd-amdhsa"
@@ -40,7 +41,9 @@ def translate(context: Context, index: int) -> Outcome:
     translated = run(argv, "translate", source)
     if translated.status:
         return translated._replace(status=1, stdout=b"", stderr=_explained(translated.stderr, source))
-    write_file(output, translated.stdout)
+    if output == "-":
+        return translated
+    atomic.write_output(output, translated.stdout)
     return translated._replace(stdout=b"")
 
 

@@ -21,19 +21,25 @@ from amdgpu_driver.targets.processors import SPIRV
 def run(context: Context, index: int) -> Result:
     job, plan = context.plan.jobs[index], context.plan
     if job.kind is Kind.BUNDLE:
-        bundler_job.run(job.argv[1:], spirv_ids=plan.spirv_ids)
+        # Standard output is written by the main thread: in order, and where a signal can interrupt it.
+        held = os.path.join(plan.scratch, f"{index}.stdout")
+        words = [f"-output={held}" if word == "-output=-" else word for word in job.argv[1:]]
+        bundler_job.run(words, spirv_ids=plan.spirv_ids)
+        if "-" in job.outputs:
+            return Result(job, Outcome(stdout=read_file(held)))
         inputs = [word.removeprefix("-input=") for word in job.argv if word.startswith("-input=")]
-        is_closed = "-" not in job.outputs and all(
-            path == os.devnull or plan.is_intermediate(path) for path in inputs
-        )
+        is_closed = all(path == os.devnull or plan.is_intermediate(path) for path in inputs)
         return Result(job, Outcome(), () if is_closed else None)
     if job.kind is Kind.COPY:
+        if "-" in job.outputs:
+            return Result(job, Outcome(stdout=read_file(job.argv[1])))
         atomic.write_output(job.outputs[0], read_file(job.argv[1]))
-        return Result(job, Outcome(), None if "-" in job.outputs else ())
+        return Result(job, Outcome(), ())
     if job.kind is Kind.SPIRV:
         translator = context.toolchain.spirv_translator
         programs = [os.path.realpath(context.toolchain.clang), *filter(None, [translator])]
-        lasting = [] if translator else [_llvmlite_version_file()]  # it translates for an older clang
+        # llvmlite translates for an older clang.
+        lasting = [] if translator else [closed_jobs.llvmlite_version_file()]
         return _cached(
             context, index, programs, (), job.argv[1:2], lambda: spirv.translate(context, index), lasting
         )
@@ -41,7 +47,7 @@ def run(context: Context, index: int) -> Result:
     def as_it_stands() -> Outcome:
         runner = context.runner(index, FRONT if job.kind is Kind.COMPILE else BACK)
         return runner(
-            _within_limits(context, index), job.kind.value, context.stdin if job.source == "-" else b""
+            _within_limits(context, index), job.kind.value, context.stdin if job.reads_stdin else b""
         )
 
     for path, text in job.generated:
@@ -53,12 +59,6 @@ def run(context: Context, index: int) -> Result:
     if job.kind in closed_jobs.KINDS:
         return _closed(context, index, as_it_stands)
     return Result(job, as_it_stands())
-
-
-def _llvmlite_version_file() -> str:
-    import llvmlite
-
-    return os.path.join(os.path.dirname(llvmlite.__file__), "_version.py")
 
 
 def _closed(context: Context, index: int, work: Callable[[], Outcome]) -> Result:
@@ -121,6 +121,9 @@ def _cached(
     if session is None or "cache" not in context.shortcuts:
         return Result(job, work())
     try:
+        # The result is read back, and a file of the user's may be a device or be replaced meanwhile.
+        if len(job.outputs) != 1 or not context.plan.is_intermediate(job.outputs[0]):
+            raise Unkeyable("it writes no intermediate file")
         identities = [tools.identify(session, program).identity for program in programs]
         identities += session.digests(lasting)
     except Unkeyable as reason:

@@ -31,6 +31,10 @@ class Job(NamedTuple):
     depfile: str = ""  # this job's private dependency file
     generated: tuple[tuple[str, str], ...] = ()  # the paths and texts of files to write before it runs
 
+    @property
+    def reads_stdin(self) -> bool:
+        return self.source in ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+
 
 class DependencyFile(NamedTuple):
     """One make rule that lists what several jobs read."""

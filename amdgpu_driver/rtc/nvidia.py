@@ -59,7 +59,9 @@ def build(request: Request, settings: Settings, store: Store | None) -> Built:
     table = datafiles.path(nvidia_flags.TABLE)
     watched = [library, prelude, __file__, cuda.include, components.folder(hip_nvidia.CUDA), cuda.root]
     try:
-        stamps = evidence.Recorder(since).stamps([*watched, *settings.consulted, table])
+        stamps = evidence.Recorder(since).stamps(
+            [*watched, *hip_nvidia.places_of_cuda(), *settings.consulted, table]
+        )
     except evidence.Unkeyable:
         return Built(program, (), seconds)
     return Built(program, (store.put_blob(facts.encode(stamps)),), seconds)

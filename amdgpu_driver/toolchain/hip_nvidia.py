@@ -72,7 +72,7 @@ def find_cudas(
     """Each CUDA that has a part, with that part's path, best first. None at all is an error."""
     named = _named_cuda(cuda_path)
     is_found = False
-    for cuda in filter(None, map(_cuda_at, [named[0]] if named else _usual_cuda_roots())):
+    for cuda in filter(None, map(_cuda_at, [named[0]] if named else _usual_cuda_roots(layouts.Survey()))):
         if part := part_of(cuda):
             is_found = True
             yield cuda, part
@@ -99,8 +99,13 @@ def _named_cuda(cuda_path: str | None) -> tuple[str, str] | None:
     return next(((os.path.abspath(path), by) for path, by in choices if path), None)
 
 
-def _usual_cuda_roots() -> Iterator[str]:
+def places_of_cuda() -> list[str]:
+    """Every path, present or not, at which another CUDA could appear."""
     survey = layouts.Survey()
+    return [*_usual_cuda_roots(survey), *survey.consulted]
+
+
+def _usual_cuda_roots(survey: layouts.Survey) -> Iterator[str]:
     if components.is_installed(CUDA):
         yield components.folder(CUDA)
     # Images and modules set this for other tools, so it is a hint and not a demand.

@@ -31,15 +31,25 @@ def install(name: str, settings: Settings, reason: str = "", *, force: bool = Fa
         )
     table = components.table()
     final = Path(components.folder(name))
+    failure = final.parent / f".{name}.failed"
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
+        failure_before = _stamp(failure)
         with _only_installer(final.parent / f".{name}.lock"):
             if force or not components.is_installed(name):
+                # Twenty drivers behind one dead network wait for it once, and not each in turn.
+                if _stamp(failure) not in (failure_before, None):
+                    raise downloads.DownloadError(failure.read_text())
                 row = table["components"][name]
                 size = f"{max(1, components.download_size(row) / 1e6):.0f} MB"
                 notice = f"installing {row['what']} in {final} ({size} to download)"
                 _notify(f"{reason}; {notice}" if reason else notice)
-                build(row, table["sources"], settings, final)
+                try:
+                    build(row, table["sources"], settings, final)
+                except downloads.DownloadError as error:
+                    failure.write_text(str(error))
+                    raise
+                failure.unlink(missing_ok=True)
     except downloads.DownloadError as error:
         raise DriverError(
             f"{error}\nCheck the network and https_proxy, or name a mirror with the conda_mirror and "
@@ -80,6 +90,10 @@ def build(row: Mapping[str, Any], sources: Mapping[str, str], settings: Settings
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     shutil.rmtree(work, ignore_errors=True)
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
 
 
 def _notify(message: str) -> None:

@@ -34,14 +34,14 @@ _LONGEST_SHEBANG = 127
 
 def make(root: Path, toolchain: HipAmdToolchain) -> None:
     root = Path(os.path.abspath(root))
-    earlier = _earlier_entries(root)
+    earlier = [name for name in _earlier_entries(root) if _is_still_ours(root, name)]
     # The links are resolved now: the toolchain may have been found through this very folder.
     links = {name: os.path.realpath(target) for name, target in _links(toolchain) if os.path.exists(target)}
     files = {name: _script(shim, root) for name, shim in PROGRAMS.items()}
     # Builds read ROCm's release here. Where the toolchain does not state one, HIP's has the same start.
     release = Path(toolchain.root, _RELEASE)
     files[_RELEASE] = release.read_text() if release.exists() else "{}.{}.0\n".format(*toolchain.hip_version)
-    added_by_user = {name for name in links if os.path.realpath(root / name) == links[name]} - set(earlier)
+    added_by_user = {name for name in links if os.path.lexists(root / name)} - set(earlier)
     links = {name: target for name, target in links.items() if not (name in files or name in added_by_user)}
     for name in [*files, *links]:
         if name not in earlier and os.path.lexists(root / name):
@@ -67,6 +67,14 @@ def _earlier_entries(root: Path) -> list[str]:
             f"'{root}' is not an empty folder, nor one of our shims. Name a new or empty folder"
         )
     return []
+
+
+def _is_still_ours(root: Path, name: str) -> bool:
+    """The user may have installed a file or a folder over one of our links."""
+    path = root / name
+    if name in PROGRAMS and path.is_file() and not path.is_symlink():
+        return b"amdgpu_driver" in path.read_bytes()[:4096]
+    return path.is_symlink() or name == _RELEASE
 
 
 def _links(toolchain: HipAmdToolchain) -> Iterator[tuple[str, str]]:

@@ -177,9 +177,12 @@ def test_the_bundler(toolchain, hipcc, shims, work):
 def test_shims_can_be_made_again_through_themselves_and_keep_the_users_files(work, monkeypatch):
     driver("toolchain", "shims", "my rocm")
     (work / "my rocm/include/mine.h").touch()
+    (work / "my rocm/include/thrust").unlink()
+    (work / "my rocm/include/thrust").mkdir()  # their own version, over our link
     monkeypatch.delenv("AMDGPU_DRIVER_TOOLCHAIN")
     driver("toolchain", "shims", "my rocm", env={"ROCM_PATH": str(work / "my rocm")})
     assert (work / "my rocm/include/mine.h").exists()
+    assert not any((work / "my rocm/include/thrust").iterdir())
     run(work / "my rocm/bin/hipcc", "-nogpuinc", TARGET, "-c", "k.hip")
 
 

@@ -275,7 +275,7 @@ def test_a_missing_client_names_the_extra(project, redis, tmp_path):
     (tmp_path / "hiredis.py").write_text("raise ImportError")
     project.variables["PYTHONPATH"] = f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"
     stderr = project.build(shared_cache=f"redis://127.0.0.1:{redis.port}")
-    assert "pip install 'amdgpu-driver[redis]'" in stderr
+    assert "pip install '.[redis]'" in stderr
 
 
 @pytest.mark.parametrize(("kind", "client"), [(None, None), ("redis", "hiredis")])

@@ -201,6 +201,24 @@ def test_processes_that_start_together_download_once(server):
     assert server.requests == [DEB, CONDA]
 
 
+def test_processes_that_waited_for_a_failed_download_do_not_repeat_it(server):
+    server.files[CONDA] += b"changed"
+    server.go.clear()
+    processes = [start(server) for _ in range(3)]
+    for process in processes:
+        process.stderr.readline()
+    server.go.set()
+    assert all("its SHA-256 is" in process.communicate()[1] for process in processes)
+    assert server.requests == [DEB, CONDA]
+
+
+def test_a_mirror_with_a_login_is_refused_without_showing_it(monkeypatch):
+    monkeypatch.setenv("AMDGPU_DRIVER_CONDA_MIRROR", "https://me:secret@127.0.0.1/conda")
+    with pytest.raises(DriverError, match="without a login") as error:
+        settings.load()
+    assert "secret" not in str(error.value)
+
+
 def test_a_killed_install_is_not_seen_and_its_downloads_are_reused(server):
     server.go.clear()
     process = start(server)
