@@ -95,3 +95,10 @@ precompiled_headers: [
   hip/hip_fp8.h, hip/hip_complex.h, hip/hip_cooperative_groups.h, hip/hip_vector_types.h, hip/hip_ext.h,
   hip/hip_math_constants.h, hip/hip_version.h, hip/hip_common.h, hip/hiprtc.h,
   rocprim/, hipcub/, thrust/]
+
+# Whether each is defined in a HIP compile on Linux. No header above changes that, so a condition on these
+# ahead of a file's includes can be followed (tests/reuse/test_conditions.py checks each against clang).
+platform_macros: {
+  __clang__: true, __cplusplus: true, __HIP__: true, __HIPCC__: true,
+  _WIN32: false, _WIN64: false, _MSC_VER: false, __MINGW32__: false, __CYGWIN__: false, __APPLE__: false,
+  __NVCC__: false, __CUDACC__: false, __HIP_PLATFORM_NVIDIA__: false, __HIP_PLATFORM_NVCC__: false}

@@ -16,9 +16,7 @@ def check_destination(path: str) -> None:
     if os.path.isfile(path) and not path.startswith("/dev/std"):
         with open(path, "rb") as file:
             if file.read(len(_START)) not in (b"", _START):
-                raise DriverError(
-                    f"--trace would overwrite '{path}', which is no trace; name a new file after it"
-                )
+                raise DriverError(f"--trace would overwrite '{path}', which is no trace; name a new file")
 
 
 def chrome_json(spans: Sequence[Span]) -> bytes:

@@ -4,6 +4,7 @@ The walk follows project headers too. It understands a few directives, and stops
 """
 
 import codecs
+import enum
 import functools
 import os
 import re
@@ -12,7 +13,8 @@ from typing import NamedTuple
 
 from amdgpu_driver import datafiles
 from amdgpu_driver.planning.cc1 import Cc1
-from amdgpu_driver.reuse import search_path, source_text
+from amdgpu_driver.reuse import search_path
+from amdgpu_driver.reuse.conditions import Macros, Uncertain
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.session import Session
 
@@ -24,21 +26,35 @@ _BLANK = re.compile(rb"(?:\s++|" + _COMMENT + rb")*+")
 # After a letter or a digit, a quote may open a raw string or separate digits, and that we do not follow.
 _LITERAL = rb"""(?<![\w\r\n])(?:"(?:\\.|[^"\\\r\n])*+"|'(?:\\.|[^'\\\r\n])*+')"""
 _BODY = rb"(?:%s|%s|%s|[^\r\n\"'/]|/(?![*\\]))*+" % (_SPLICE, _COMMENT, _LITERAL)
+_END = rb"(?:[ \t]|" + _COMMENT + rb")*+(?:[\r\n]|\Z)"
 _DIRECTIVE = re.compile(
     rb'#[ \t]*(?:include[ \t]*(?:<(?P<angled>[\w./+-]+)>|"(?P<quoted>[^"\\\r\n\0]+)")'
-    rb"|(?P<once>pragma[ \t]+once)|ifndef[ \t]+(?P<guard>\w+)|(?P<endif>endif)"
-    rb"|(?:define|undef)[ \t]+(?P<macro>\w++)(?![\\$\x80-\xff])" + _BODY + rb")"
-    rb"(?:[ \t]|" + _COMMENT + rb")*+(?:[\r\n]|\Z)"
+    rb"|(?P<once>pragma[ \t]+once)"
+    # A precompiled header is built without a message, and a later one from inside it is never trusted.
+    rb'|(?P<harmless>pragma[ \t]+(?:clang|GCC)[ \t]+diagnostic[ \t]+ignored[ \t]+"-W[\w#+=-]+")'
+    rb"|(?P<branch>ifdef|ifndef|if|elif|else|endif)\b(?P<condition>[\w \t()!&|]*+)"
+    rb"|(?P<verb>define|undef)[ \t]+(?P<macro>\w++)(?![\\$\x80-\xff])"
+    + _BODY
+    +
+    # Any other is understood well enough to be skipped, unless it opens or closes a branch.
+    rb"|(?!if|el|endif)[a-z]++[ \t]"
+    + _BODY
+    + rb")"
+    + _END
 )
-# No compiler predefines a name like this, so `#ifndef` of it is true unless we have seen it defined.
-_GUARD_NAME = re.compile(rb"(?i)\w*(?:_(?:h|hh|hpp|hxx|cuh)|included|guard)_*")
 _TRIGRAPH_BACKSLASH = b"??/"
 _DEEPEST = 50
 
 
 class Include(NamedTuple):
     name: str
-    macros_before: frozenset[bytes]  # what the project has defined or undefined by then
+    macros_before: frozenset[bytes]  # what the project has set or asked about by then
+
+
+class _Branch(enum.Enum):
+    TAKEN = enum.auto()
+    OPEN = enum.auto()  # not taken, but a later #elif or #else may be
+    DONE = enum.auto()
 
 
 class _Stop(Exception):
@@ -50,7 +66,7 @@ def find(session: Session, command: Cc1) -> list[Include]:
     try:
         for include in _Walk(session, command).unit():
             found.setdefault(include.name, include)
-    except (_Stop, Unkeyable, OSError):
+    except (_Stop, Uncertain, Unkeyable, OSError):
         pass
     return list(found.values())
 
@@ -65,11 +81,8 @@ class _Walk:
     def __init__(self, session: Session, command: Cc1) -> None:
         self._session, self._command = session, command
         self._folders = search_path.folders(command, session.hip_include)
-        self._macros: frozenset[bytes] = frozenset()
+        self._macros = Macros(command)
         self._read_once: set[tuple[int, int]] = set()
-        # A header can reach any of these through a -D value, without spelling it.
-        flags = " ".join(flag.words[-1].removeprefix("-D") for flag in command.having("macro"))
-        self._in_flags = source_text.identifiers(os.fsencode(flags))
 
     def unit(self) -> Iterator[Include]:
         for flag in self._command.having("include"):
@@ -88,7 +101,7 @@ class _Walk:
             if (beside is not None or folder.flag.name != "-iquote") and os.path.isfile(folder.prefix + name)
         ]
         if holders and all(folder.is_toolchains for folder in holders) and _may_precompile(name):
-            yield Include(name, self._macros)
+            yield Include(name, self._macros.relied_on)
         elif (
             len({search_path.real_path(folder.prefix) for folder in holders}) == 1
             and not holders[0].is_toolchains
@@ -105,24 +118,42 @@ class _Walk:
         text = self._session.recorder.file(path).data.removeprefix(codecs.BOM_UTF8)
         if depth > _DEEPEST or _TRIGRAPH_BACKSLASH in text:
             raise _Stop
-        is_guarded = False
-        for directive in _directives(text):
+        for directive in self._active(_directives(text)):
             if name := directive["angled"] or directive["quoted"]:
                 beside = os.path.dirname(path) if directive["quoted"] else None
                 yield from self._include(os.fsdecode(name), beside, depth)
-            elif guard := directive["guard"]:
-                if is_guarded or guard in self._macros | self._in_flags or not _GUARD_NAME.fullmatch(guard):
-                    raise _Stop
-                is_guarded = True
-                self._macros |= {guard}  # so that a toolchain header which defines it is noticed
-            elif directive["macro"] and directive["macro"] not in self._in_flags:
-                self._macros |= {directive["macro"]}
+            elif directive["macro"]:
+                self._macros.set(directive["macro"], directive["verb"] == b"define")
             elif directive["once"] and depth:
                 self._read_once.add(identity)
-            elif directive["endif"] and is_guarded:
-                is_guarded = False
-            else:
+            elif not directive["harmless"]:
                 raise _Stop
+
+    def _active(self, directives: Iterator[re.Match[bytes]]) -> Iterator[re.Match[bytes]]:
+        """Those outside the branches that are not taken."""
+        branches: list[_Branch] = []
+        for directive in directives:
+            word, condition = directive["branch"], (directive["condition"] or b"").strip()
+            if word is None:
+                if all(branch is _Branch.TAKEN for branch in branches):
+                    yield directive
+            elif word.startswith(b"if"):
+                is_reached = all(branch is _Branch.TAKEN for branch in branches)
+                branches.append(self._branch(word, condition) if is_reached else _Branch.DONE)
+            elif not branches:
+                raise _Stop
+            elif word == b"endif":
+                branches.pop()
+            else:
+                branches[-1] = self._branch(word, condition) if branches[-1] is _Branch.OPEN else _Branch.DONE
+        if branches:
+            raise _Stop
+
+    def _branch(self, word: bytes, condition: bytes) -> _Branch:
+        test = {b"ifdef": b"defined ", b"ifndef": b"!defined "}.get(word, b"") + condition
+        if word.endswith(b"def") and not re.fullmatch(rb"\w+", condition):
+            raise _Stop
+        return _Branch.TAKEN if word == b"else" or self._macros.holds(test) else _Branch.OPEN
 
 
 def _directives(text: bytes) -> Iterator[re.Match[bytes]]:

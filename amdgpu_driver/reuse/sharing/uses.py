@@ -19,7 +19,7 @@ _ASKS_ABOUT_TARGET = re.compile(
 _TARGET_ATTRIBUTE = re.compile(rb'target(?:_version)?(?:__)?\s*\(\s*\w*"')
 _AN_ATTRIBUTE = b"a target attribute"
 # <chrono> and <ios> have members of these names, and the C++ library never means HIP's by them.
-_STANDARD_LIBRARYS_OWN = {b"clock", b"internal"}
+_STANDARD_LIBRARYS_OWN = {b"clock", b"__clock", b"internal"}
 _MOST_REMEMBERED = 4000
 
 
