@@ -174,6 +174,14 @@ def test_the_bundler(toolchain, hipcc, shims, work):
     assert listed.stdout.split() == [target.partition("=")[2]]
 
 
+def test_hips_headers_are_recognised_through_the_shims_links(shims, work):
+    (work / "k.hip").write_text("#include <hip/hip_runtime.h>\n")
+    explanation = run(
+        shims / "bin/hipcc", "--offload-arch=gfx90a,gfx1100", "-fsyntax-only", "k.hip", "--explain"
+    ).stderr
+    assert "split by branches of HIP's headers that have not been compiled before" in explanation
+
+
 def test_shims_can_be_made_again_through_themselves_and_keep_the_users_files(work, monkeypatch):
     driver("toolchain", "shims", "my rocm")
     (work / "my rocm/include/mine.h").touch()

@@ -117,7 +117,7 @@ class _Surveyor:
         if b"/hip/" not in path or not self._session.hip_include:
             return False
         folder = search_path.real_path(os.path.dirname(os.fsdecode(path)))
-        return f"{folder}/".startswith(search_path.real_path(self._session.hip_include) + "/hip/")
+        return f"{folder}/".startswith(search_path.real_path(f"{self._session.hip_include}/hip") + "/")
 
     def _library_key(self, view: View, library: Sequence[bytes]) -> str:
         """The headers as they are on disk, with every target's branches, and as this target saw them."""
