@@ -1,5 +1,6 @@
 """Sorts a unit's targets into groups whose front ends provably give the same IR."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ def find(session: Session, run: Run, commands: Mapping[str, Cc1]) -> Groups:
                 continue
             found = survey.take(session, run, [commands[t] for t in alike], [known[t] for t in alike])
             if isinstance(found, survey.Split):
-                divide(alike, found.classes, found.name.decode())
+                divide(alike, found.classes, os.fsdecode(found.reason))
             else:
                 _sort(session, commands[alike[0]], {target: known[target] for target in alike}, found, groups)
 

@@ -34,9 +34,9 @@ class Survey(NamedTuple):
 
 
 class Split(NamedTuple):
-    """The survey was given up, as these classes are certain to differ."""
+    """The survey was given up, as these classes are all but certain to differ."""
 
-    name: bytes
+    reason: bytes
     classes: Classes
 
 
@@ -68,6 +68,10 @@ class _Surveyor:
         for name in _TARGETS_OWN_NAME:
             if name in touched:
                 return Split(name, touched[name])
+        asking = self._project_headers_that_ask(first)
+        split_key = key_of("split", self._targets_key, *asking.values())
+        if asking and (entry := self._session.store.get(split_key)):
+            return Split(entry[0], tuple(entry[1]))
         library = [path for path in first.files if self._is_library(path)]
         key = "" if touched else self._library_key(first, library)
         if key and (known := self._recall(key, first)):
@@ -84,6 +88,11 @@ class _Surveyor:
         library = list(
             dict.fromkeys(path for view in distinct for path in view.files if self._is_library(path))
         )
+        # A header whose own tokens differ will split the next unit too. Keeping targets apart is always safe.
+        by_header = {path: classes_of(variation.canonical_texts(seen, path)) for path in asking}
+        if differing := [path for path in asking if any(by_header[path])]:
+            classes = bytes(refined(*by_header.values()))
+            self._session.store.put(split_key, [b"the text of " + differing[0], classes])
         builtins = {
             name: classes for name, classes in self._predefined.items() if name.startswith(b"__builtin_")
         }
@@ -112,6 +121,12 @@ class _Surveyor:
     def _touched_outside(self, seen: Sequence[View]) -> dict[bytes, Classes]:
         names = {name for view in seen for path, name in view.uses if not self._is_library(path)}
         return {name: self._predefined.get(name, self._apart) for name in sorted(names)}
+
+    def _project_headers_that_ask(self, view: View) -> dict[bytes, str]:
+        """Those that touched a name, each with its digest."""
+        paths = {path for path, _ in view.uses if not (self._is_library(path) or path.startswith(b"<"))}
+        paths.discard(os.fsencode(self._commands[0].source))
+        return {path: self._session.recorder.file(os.fsdecode(path)).digest for path in sorted(paths)}
 
     def _is_library(self, path: bytes) -> bool:
         if b"/hip/" not in path or not self._session.hip_include:
