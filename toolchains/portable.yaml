@@ -230,6 +230,11 @@ components:
     what: CUDA 12.9
     remove: [CACHEDIR.TAG, nvvm/lib64, "**/*.alt.so*"]
     links: {targets/x86_64-linux/nvvm: nvvm}
+    edits:
+      # From 2.41, as in Debian 13, glibc declares these too, and as noexcept.
+      targets/x86_64-linux/include/crt/math_functions.h:
+        '(?m)^(extern __DEVICE_FUNCTIONS_DECL__ .* (?:sin|cos)pif?\(\w+ x\));':
+          '\1\n#if defined(__cplusplus) && __GLIBC_MINOR__ >= 41\nnoexcept\n#endif\n;'
     conda:
       - file: noarch/cuda-cccl_linux-64-12.9.27-ha770c72_0.conda
         size: 1150650

@@ -27,7 +27,7 @@ def llvm(project, tmp_path):
     """A copy of the compiler that a test may alter, with the driver launched in front of it."""
     real = Path(project.toolchain.clang).resolve().parent.parent
     copy = tmp_path / "llvm"
-    shutil.copytree(real / "bin", copy / "bin", symlinks=True, ignore=shutil.ignore_patterns("llvm-*"))
+    shutil.copytree(real / "bin", copy / "bin", symlinks=True)
     (copy / "lib").mkdir()
     for entry in (real / "lib").iterdir():
         (copy / "lib" / entry.name).symlink_to(entry)

@@ -40,7 +40,9 @@ def read(path):
 
 def start_endless():
     """Returns once a front end is spinning."""
-    process = subprocess.Popen([DRIVER, *FLAGS, "endless.hip"], stderr=subprocess.PIPE, text=True)
+    # A suite that runs in the background or under nohup ignores these, and so would the driver.
+    command = ["env", "--default-signal=INT,HUP", DRIVER, *FLAGS, "endless.hip"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
     while process.poll() is None:
         if spinning := [
             pid for pid in children(process.pid) if "-dependency-file" in read(f"/proc/{pid}/cmdline")

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from oracles import bin_folder
 
 from amdgpu_driver import settings
 from amdgpu_driver.toolchain import layouts
@@ -78,8 +79,9 @@ def test_cmake_finds_each_package_and_the_systems_compiler_links_the_runtime(too
         add_library(device OBJECT EXCLUDE_FROM_ALL host.cpp)
         target_link_libraries(device hip::device hip::hipcub roc::rocthrust)
     """)
-    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={toolchain.root}", "-DGPU_TARGETS=gfx90a")
-    run("cmake", "--build", "build")
+    cmake = bin_folder("old-cmake") / "cmake"
+    run(cmake, "-B", "build", f"-DCMAKE_PREFIX_PATH={toolchain.root}", "-DGPU_TARGETS=gfx90a")
+    run(cmake, "--build", "build")
     run("build/host")
     assert "-x hip --offload-arch=gfx90a" in Path("build/CMakeFiles/device.dir/flags.make").read_text()
 
