@@ -21,6 +21,13 @@ def read(data: bytes, rule_targets: Sequence[str]) -> list[str]:
     return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in re.findall(r"(?:\\ |[^ ])+", line)]
 
 
+def spellings(source: str, files: Iterable[str]) -> list[str]:
+    """How a rule lists `source`, which may have been typed as `./k.hip`."""
+    source = os.path.normpath(source)
+    name = os.path.basename(source)
+    return [path for path in files if path.endswith(name) and os.path.normpath(path) == source]
+
+
 def write(
     rule_targets: Sequence[str], files: Iterable[str], *, phony: bool = False, source: str = ""
 ) -> bytes:

@@ -3,6 +3,7 @@
 from amdgpu_driver import __version__
 from amdgpu_driver.pipeline.context import BACK, Context, read_file, write_file
 from amdgpu_driver.pipeline.passes import Pass
+from amdgpu_driver.planning import prefix_maps
 from amdgpu_driver.planning.cc1 import Flag
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse import pass_cache
@@ -29,11 +30,7 @@ def key(session: Session, unit_pass: Pass, module: bytes) -> str:
 
 def _debug_folder(unit_pass: Pass) -> str:
     folder = "".join(unit_pass.command.values("-fdebug-compilation-dir"))
-    for mapping in reversed(unit_pass.command.values("-fdebug-prefix-map")):
-        old, _, new = mapping.partition("=")
-        if folder.startswith(old):
-            return new + folder[len(old) :]
-    return folder
+    return prefix_maps.applied(unit_pass.command.values("-fdebug-prefix-map"), folder)
 
 
 def look_up(session: Session, back_end_key: str) -> tuple[bytes, float] | None:

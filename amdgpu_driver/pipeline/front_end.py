@@ -1,6 +1,5 @@
 """Runs the part of a pass that reads source, with a precompiled header where one fits."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,12 +46,7 @@ def read(context: Context, session: Session, unit_pass: Pass, command: Cc1, *, w
 
     known = header.known if header else Known()
     listed_files = depfile.read(read_file(listed), ["x"])
-    source = os.path.normpath(command.source)
-    main = [
-        path
-        for path in listed_files
-        if path.endswith(os.path.basename(source)) and os.path.normpath(path) == source
-    ]
+    main = depfile.spellings(command.source, listed_files)
     files = tuple(dict.fromkeys([*main, *known.files, *listed_files]))
     reading = Reading(outcome, read_file(output) if writes else b"", files, known)
     try:

@@ -8,11 +8,9 @@ from amdgpu_driver import __version__, process, settings
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution.remote_cluster import Answer
 from amdgpu_driver.execution.scratch import Scratch
-from amdgpu_driver.once import Memo
 from amdgpu_driver.pipeline.context import read_file, write_file
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse import evidence, tools
-from amdgpu_driver.reuse.facts import Checker
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import Store
 from amdgpu_driver.toolchain.discovery import find_toolchain
@@ -48,7 +46,7 @@ def _prove(job: Job, scratch: str) -> dict[str, str]:
     """This machine's path for each program. Asked for every job, as a toolchain can be upgraded."""
     chosen = settings.load({"offline": True})
     store = Store(chosen.cache_dir, chosen.cache_size)
-    session = Session(store, evidence.Recorder(evidence.now()), Checker(store), Memo(), "", "", scratch, [])
+    session = Session.begin(store, scratch)
 
     def is_same(path: str, identity: str) -> bool:
         try:

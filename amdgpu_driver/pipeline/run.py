@@ -7,14 +7,12 @@ from amdgpu_driver import atomic
 from amdgpu_driver.execution import jobserver, machine
 from amdgpu_driver.execution.executor import Executor, Span
 from amdgpu_driver.formats import depfile
-from amdgpu_driver.once import Memo
 from amdgpu_driver.pipeline import passes
 from amdgpu_driver.pipeline.context import Context, Note, Result, enabled_shortcuts, read_file
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.pipeline.schedule import Schedule
 from amdgpu_driver.planning.jobs import DependencyFile, Kind, Plan
-from amdgpu_driver.reuse import checkout, evidence
-from amdgpu_driver.reuse.facts import Checker
+from amdgpu_driver.reuse import checkout
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import Store
 from amdgpu_driver.settings import Settings
@@ -85,16 +83,7 @@ def _passes(context: Context) -> list[Pass]:
 
 def _session(store: Store, context: Context, found: list[Pass]) -> Session:
     root = checkout.root_of([unit_pass.command for unit_pass in found])
-    return Session(
-        store=store,
-        recorder=evidence.Recorder(evidence.now()),
-        checker=Checker(store, os.fsencode(root)),
-        memo=Memo(),
-        root=root,
-        hip_include=context.toolchain.hip_include,
-        scratch=context.plan.scratch,
-        keyed=[],
-    )
+    return Session.begin(store, context.plan.scratch, context.toolchain.hip_include, root)
 
 
 def _write_dependency_files(files: tuple[DependencyFile, ...]) -> None:
@@ -103,8 +92,7 @@ def _write_dependency_files(files: tuple[DependencyFile, ...]) -> None:
         # The host's list first, so that the result starts as clang's does.
         parts = [depfile.read(read_file(part), file.rule_targets) for part in reversed(file.parts)]
         read = dict.fromkeys(path for part in parts for path in part)
-        source = os.path.normpath(file.source)
-        main = next((path for path in read if os.path.normpath(path) == source), "")
+        main = "".join(depfile.spellings(file.source, read)[:1])
         rule = depfile.write(file.rule_targets, read, phony=file.phony, source=main)
         rules[file.path] = rules.get(file.path, b"") + rule
     for path, text in rules.items():

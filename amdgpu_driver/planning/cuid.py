@@ -9,6 +9,7 @@ import os
 from blake3 import blake3
 
 from amdgpu_driver.options.invocation import Invocation
+from amdgpu_driver.planning import prefix_maps
 
 
 def is_ours_to_choose(invocation: Invocation) -> bool:
@@ -18,14 +19,7 @@ def is_ours_to_choose(invocation: Invocation) -> bool:
 def default(invocation: Invocation, source: str, folder: str) -> str:
     """`folder` is where relative paths start."""
     paths = [source, invocation.last("-o") or os.path.basename(source)]
-    mapped = [_mapped(os.path.normpath(os.path.join(folder, path)), invocation) for path in paths]
+    mappings = [mapping for mapping in invocation.values("-ffile-prefix-map") if mapping.partition("=")[0]]
+    mapped = [prefix_maps.applied(mappings, os.path.normpath(os.path.join(folder, path))) for path in paths]
     parts = [*mapped, *sorted(set(invocation.values("-D")))]
     return blake3(os.fsencode("\0".join(parts))).hexdigest(8)
-
-
-def _mapped(path: str, invocation: Invocation) -> str:
-    for mapping in reversed(invocation.values("-ffile-prefix-map")):
-        old, _, new = mapping.partition("=")
-        if old and path.startswith(old):
-            return new + path[len(old) :]
-    return path

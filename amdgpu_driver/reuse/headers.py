@@ -54,7 +54,6 @@ class Header(NamedTuple):
     includes: tuple[str, ...]
     blobs: tuple[str, ...]  # its own file last, after those that it builds on
     known: Known
-    seconds: float  # what it took to build
 
     def describe(self) -> str:
         return " ".join(f"<{name}>" for name in self.includes) or "clang's HIP wrapper"
@@ -133,7 +132,7 @@ class _Chain:
         if self._session.checker.change(evidence) or not all(map(store.has_blob, blobs)):
             return None
         known = Known(tuple(evidence), tuple(files), frozenset(fields[3].split(b"\0")))
-        return Header(self._names[:depth], tuple(blobs), known, float(fields[4]))
+        return Header(self._names[:depth], tuple(blobs), known)
 
     def _fits(self, header: Header) -> bool:
         """Whatever the project did before the include must not be able to reach into it."""
@@ -195,7 +194,7 @@ class _Chain:
     def _build(self, depth: int, base: Header | None) -> Header | None:
         session, store = self._session, self._session.store
         output, listed = session.temporary(".pch"), session.temporary(".d")
-        base = base or Header((), (), Known(), 0.0)
+        base = base or Header((), (), Known())
         # Our evidence goes by contents, so clang is not to refuse the header over a file's date.
         flags = ["-emit-pch", "-fno-pch-timestamp", "-o", output, *use_flags(session, base)]
         flags += ["-dependency-file", listed, "-MT", "x", "-sys-header-deps"]
@@ -218,9 +217,9 @@ class _Chain:
             self._obstacle = store.trouble
             return None
         known = Known((*base.known.evidence, session.save(taken.facts)), files, taken.names)
-        header = Header(self._names[:depth], (*base.blobs, blob), known, base.seconds + outcome.seconds)
+        header = Header(self._names[:depth], (*base.blobs, blob), known)
         fields = [*map(join_words, (header.blobs, known.evidence, files)), b"\0".join(known.names)]
-        store.put(self._keys[depth], [*fields, b"%f" % header.seconds])
+        store.put(self._keys[depth], fields)
         return header
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from amdgpu_driver.once import Memo
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse import facts
-from amdgpu_driver.reuse.evidence import Recorder
+from amdgpu_driver.reuse.evidence import Recorder, now
 from amdgpu_driver.reuse.facts import Checker, Fact
 from amdgpu_driver.reuse.store import Store
 
@@ -28,6 +28,12 @@ class Session(NamedTuple):
     scratch: str
     # Evidence for what keys were made of: tools and libraries. A whole command rests on it too.
     keyed: list[str]
+
+    @classmethod
+    def begin(cls, store: Store, scratch: str, hip_include: str = "", root: str = "") -> "Session":
+        """Call it before any job starts: a file that changes after this is not trusted."""
+        checker = Checker(store, os.fsencode(root))
+        return cls(store, Recorder(now()), checker, Memo(), root, hip_include, scratch, [])
 
     def save(self, taken: Sequence[Fact]) -> str:
         return self.store.put_blob(facts.encode(list(dict.fromkeys(taken))))

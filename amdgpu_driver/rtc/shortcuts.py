@@ -8,15 +8,14 @@ from collections.abc import Sequence
 
 from amdgpu_driver import process
 from amdgpu_driver.formats import depfile
-from amdgpu_driver.once import Memo, side_by_side
+from amdgpu_driver.once import side_by_side
 from amdgpu_driver.pipeline import passes
 from amdgpu_driver.pipeline.context import enabled_shortcuts, read_file
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.planning.cc1 import Cc1, Flag
 from amdgpu_driver.planning.jobs import Kind, Plan
-from amdgpu_driver.reuse import evidence, headers, inputs, pass_cache, tools
+from amdgpu_driver.reuse import headers, inputs, pass_cache, tools
 from amdgpu_driver.reuse.evidence import Unkeyable
-from amdgpu_driver.reuse.facts import Checker
 from amdgpu_driver.reuse.headers import Header
 from amdgpu_driver.reuse.leading_includes import Include
 from amdgpu_driver.reuse.session import Session
@@ -36,16 +35,7 @@ class Shortcuts:
         self._headers: dict[int, Header] = {}
         self._session = None
         if store and len(found) == len(self._passes):
-            self._session = Session(
-                store=store,
-                recorder=evidence.Recorder(evidence.now()),
-                checker=Checker(store),
-                memo=Memo(),
-                root="",
-                hip_include=planned.toolchain.hip_include,
-                scratch=planned.plan.scratch,
-                keyed=[],
-            )
+            self._session = Session.begin(store, planned.plan.scratch, planned.toolchain.hip_include)
 
     def plan(self, *, with_header: bool) -> Plan:
         session, jobs = self._session, list(self._planned.plan.jobs)
