@@ -1,8 +1,8 @@
 """Running one process, never through a shell."""
 
+import contextlib
 import os
 import signal
-import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
@@ -10,6 +10,10 @@ from amdgpu_driver.errors import DriverError
 
 # Python ignores these, and a child would inherit that.
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+
+# clang makes millions of small allocations. Larger steps and pages save it a tenth of its time.
+_TUNABLES = ("hugetlb=1", "top_pad=8388608", "tcache_count=1000", "mmap_threshold=33554432")
+_MALLOC = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{tunable}" for tunable in _TUNABLES)}
 
 
 class Outcome(NamedTuple):
@@ -24,12 +28,17 @@ class Child:
     """A running process. Its streams are files in memory, so it never waits for a reader."""
 
     def __init__(
-        self, argv: Sequence[str], stdin: bytes = b"", environment: Mapping[str, str] | None = None
+        self, argv: Sequence[str], stdin: bytes | int = b"", environment: Mapping[str, str] | None = None
     ) -> None:
-        self.started = time.monotonic()
-        self._streams = [os.memfd_create(name) for name in ("stdin", "stdout", "stderr")]
+        """`stdin` may be a descriptor, which is then ours to close."""
+        self._works_alone = "".join(argv[1:2]) in ("-cc1", "-flavor")
+        if "-cc1" in argv[1:2] and _MALLOC.keys().isdisjoint(os.environ):
+            environment = {**_MALLOC, **(environment or {})}
+        self._streams = [stdin if isinstance(stdin, int) else os.memfd_create("stdin")]
+        self._streams += [os.memfd_create(name) for name in ("stdout", "stderr")]
         try:
-            os.pwrite(self._streams[0], stdin, 0)
+            if not isinstance(stdin, int):
+                os.pwrite(self._streams[0], stdin, 0)
             self.pid = os.posix_spawnp(
                 argv[0],
                 list(argv),
@@ -45,12 +54,22 @@ class Child:
         """Leaves the process unreaped, so that its ID cannot yet belong to another."""
         os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
 
+    def end(self, number: int) -> None:
+        """Sends it the signal, and kills what it has started: nvcc and scripts pass no signal on.
+
+        A process group of its own would do this too, but would not hear the terminal's or a build system's.
+        """
+        if not self._works_alone:
+            _kill_descendants(self.pid)
+        os.kill(self.pid, number)
+        os.kill(self.pid, signal.SIGCONT)
+
     def finish(self) -> Outcome:
         """Waits for it. If we are interrupted meanwhile, it does not outlive us."""
         try:
             self.wait_until_ended()
         except BaseException:
-            os.kill(self.pid, signal.SIGKILL)
+            self.end(signal.SIGKILL)
             self.collect()
             raise
         return self.collect()
@@ -79,6 +98,21 @@ def replace_self(argv: Sequence[str]) -> NoReturn:
         os.execvp(argv[0], list(argv))
     except OSError as error:
         raise _cannot_run(argv[0], error) from None
+
+
+def _kill_descendants(pid: int) -> None:
+    """Leaves the process itself stopped, since one that runs could start another meanwhile."""
+    import psutil
+
+    try:
+        parent = psutil.Process(pid)
+        parent.suspend()
+        for child in parent.children():
+            _kill_descendants(child.pid)
+            with contextlib.suppress(psutil.Error):
+                child.kill()
+    except psutil.Error:
+        pass
 
 
 def _read_all(fd: int) -> bytes:

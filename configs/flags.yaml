@@ -19,7 +19,7 @@ driver:
     --offload-arch, --no-offload-arch, --trace]
   separate_prefixes: [-Xarch_, -Xoffload-linker, -Xoffload-compiler, -Xopenmp-target]
   # Flags whose value may follow without a space or an equals sign.
-  joined: [-MF, -MJ, -D, -U, -L, -l, -o, -x]
+  joined: [-MF, -MJ, -MQ, -MT, -D, -U, -L, -l, -o, -x]
   not_joined: [-object, -offload, -openmp]
   aliases:
     --output: -o

@@ -51,3 +51,26 @@ ignored_by_nvrtc: [-O*, -W*, -g, -c, -fPIC, -fpic, -ffp-contract, --offload-devi
 refused: [
   -emit-llvm, -fsyntax-only, --offload-host-only, -Xclang, -Xarch_device, --emit-static-lib, --precompile,
   --analyze]
+
+# A compile is cached only if its flags are all here: none reads or writes a file that the cache does not
+# know of. `separate` take the next word as their value, and `patterns` are regular expressions.
+cached:
+  nvcc:
+    separate: [-ccbin, --compiler-bindir, -Xcompiler, --compiler-options, -gencode, -MF, -MT, -L, -l, -maxrregcount]
+    patterns: [
+      --forward-unknown-to-host-compiler, --expt-relaxed-constexpr, '--(expt-)?extended-lambda', --ptx, --fatbin,
+      '-(ccbin|-compiler-bindir|Xcompiler|-compiler-options|gencode)=.*', '-MM?D', -G, --device-debug,
+      '--?use_fast_math', '--?(fmad|ftz|prec-div|prec-sqrt|rdc)=\w+', --generate-line-info, -lineinfo,
+      '--default-stream=[\w-]+', '--Werror=[\w,-]+', --resource-usage, '--?maxrregcount=\d+',
+      '--?diag-suppress=[\w,]+', '--?allow-unsupported-compiler', -Xfatbin=-compress-all,
+      '-(Xptxas|-ptxas-options)=(-v|-O\d)', '-[lL].+', -shared]
+  host:
+    separate: [-D, -U, -I, -isystem, -iquote, -include, -x, -o, -Xlinker]
+    patterns: [
+      '-[DU].+', '-I(?![-=$]).+', '-i(system|quote)(?![=$]).+', -c, -E, -w, '-O\w*', '-g(gdb)?\d?', '-gdwarf(-\d)?',
+      '-std=[\w+]+', '-W(?![ap],|.*missing-include-dirs).+', '-pedantic(-errors)?', -pthread, -pipe,
+      '-m(?!.*native)[\w=.+-]+', '-f(no-)?(PIC|pic|PIE|pie|plt|semantic-interposition|exceptions|rtti|openmp)',
+      '-f(no-)?(fast-math|math-errno|finite-math-only|strict-aliasing|wrapv|permissive|(un)?signed-char)',
+      '-f(no-)?(omit-frame-pointer|unroll-loops|(function|data)-sections|stack-protector[\w-]*|inline)',
+      '-f(visibility[\w=-]+|fp-contract=\w+|cf-protection(=\w+)?|stack-clash-protection|sanitize=[\w,-]+)',
+      '-f(file|debug|macro)-prefix-map=.*', '-fdiagnostics-color(=\w+)?', '-fmax-errors=\d+']

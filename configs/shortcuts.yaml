@@ -41,9 +41,9 @@ cc1:
   # Reaches the back end whole when the compile is done in two steps.
   code: [
     -cc1, "-triple ", "-aux-triple ", "-aux-target-cpu ", "-aux-target-feature ", "-tune-cpu ", "-resource-dir ",
-    -O0, -O1, -O2, -O3, -Os, -Oz, -Og, -O, -disable-free, -clear-ast-before-backend, -disable-llvm-verifier,
-    -discard-value-names, -emit-llvm-uselists, "-mrelocation-model ", "-pic-level ", -pic-is-pie,
-    -fhalf-no-semantic-interposition, -mframe-pointer=*, -fmath-errno, -fno-rounding-math,
+    -O0, -O1, -O2, -O3, -Os, -Oz, -Og, -O, -disable-free, "-[no-]clear-ast-before-backend",
+    -disable-llvm-verifier, -discard-value-names, -emit-llvm-uselists, "-mrelocation-model ", "-pic-level ",
+    -pic-is-pie, -fhalf-no-semantic-interposition, -mframe-pointer=*, -fmath-errno, -fno-rounding-math,
     -mconstructor-aliases, -funwind-tables=*, -fcuda-is-device, -fno-threadsafe-statics,
     -fcuda-allow-variadic-functions, -fvisibility=*, -fvisibility-inlines-hidden,
     -fapply-global-visibility-to-externs, -debugger-tuning=*, -fno-autolink, -fhip-new-launch-api,
@@ -94,7 +94,7 @@ precompiled_headers: [
   hip/hip_runtime.h, hip/hip_runtime_api.h, hip/hip_fp16.h, hip/hip_bf16.h, hip/hip_bfloat16.h,
   hip/hip_fp8.h, hip/hip_complex.h, hip/hip_cooperative_groups.h, hip/hip_vector_types.h, hip/hip_ext.h,
   hip/hip_math_constants.h, hip/hip_version.h, hip/hip_common.h, hip/hiprtc.h,
-  rocprim/, hipcub/, thrust/]
+  amdgpu_driver_rtc.h, rocprim/, hipcub/, thrust/]
 
 # Whether each is defined in a HIP compile on Linux. No header above changes that, so a condition on these
 # ahead of a file's includes can be followed (tests/reuse/test_conditions.py checks each against clang).

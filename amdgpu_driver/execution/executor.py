@@ -2,15 +2,15 @@
 
 import heapq
 import itertools
-import os
 import select
 import signal
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from amdgpu_driver.execution import machine
+from amdgpu_driver.execution.head_start import HeadStart
 from amdgpu_driver.execution.jobserver import Jobserver
 from amdgpu_driver.process import Child, Outcome
 
@@ -32,9 +32,11 @@ class Span(NamedTuple):
 class Executor:
     """Any thread may call `run`. Lower priorities go first."""
 
-    def __init__(self, limit: int, jobserver: Jobserver | None = None) -> None:
+    def __init__(
+        self, limit: int, jobserver: Jobserver | None = None, head_start: HeadStart | None = None
+    ) -> None:
         self.spans: list[Span] = []
-        self._limit, self._jobserver = limit, jobserver
+        self._limit, self._jobserver, self._head_start = limit, jobserver, head_start
         self._changed = threading.Condition()
         self._waiting: list[tuple[tuple[int, int], int]] = []
         self._tickets = itertools.count()
@@ -51,6 +53,7 @@ class Executor:
         stdin: bytes = b"",
         environment: Mapping[str, str] | None = None,
         time_limit: float | None = None,
+        meanwhile: Callable[[], object] | None = None,
     ) -> Outcome:
         with self._changed:
             ticket = (priority, next(self._tickets))
@@ -60,7 +63,11 @@ class Executor:
                     self._changed.wait(_SECONDS_BETWEEN_LOOKS)
                 if self._is_cancelled:
                     raise Cancelled
-                child = Child(argv, stdin, environment)
+                started = time.monotonic()
+                loaded = (
+                    self._head_start.take(argv) if self._head_start and not (stdin or environment) else None
+                )
+                child = loaded or Child(argv, stdin, environment)
                 self._running.add(child)
             finally:
                 self._waiting.remove(ticket)
@@ -69,18 +76,27 @@ class Executor:
         if time_limit:
             timer = threading.Timer(time_limit, self._kill, [child])
             timer.start()
-        child.wait_until_ended()
-        if time_limit:
-            timer.cancel()
-        with self._changed:
-            self._running.remove(child)
-            self.spans.append(Span(label, child.started, time.monotonic()))
-            self._rebalance()
-        outcome = child.collect()
+        try:
+            if meanwhile:
+                meanwhile()
+        finally:
+            child.wait_until_ended()
+            if time_limit:
+                timer.cancel()
+            with self._changed:
+                self._running.remove(child)
+                self.spans.append(Span(label, started, time.monotonic()))
+                self._rebalance()
+            outcome = child.collect()
         self._memory_of_a_job = max(self._memory_of_a_job, outcome.peak_memory)
         if self._is_cancelled:
             raise Cancelled
         return outcome
+
+    def load_early(self, argv: Sequence[str], busy: int) -> None:
+        """If that many processes leave a core idle. Under make, the other cores are other commands'."""
+        if self._head_start and self._jobserver is None and busy < self._limit:
+            self._head_start.give(argv)
 
     def cancel(self) -> None:
         """Ends every child, and returns once they are gone and make has its tokens back."""
@@ -90,13 +106,13 @@ class Executor:
             # SIGTERM first: clang then removes the output that it had begun.
             for number in (signal.SIGTERM, signal.SIGKILL):
                 for child in self._running:
-                    os.kill(child.pid, number)
+                    child.end(number)
                 self._changed.wait_for(lambda: not self._running, _SECONDS_TO_STOP)
 
     def _kill(self, child: Child) -> None:
         with self._changed:
             if child in self._running:
-                os.kill(child.pid, signal.SIGKILL)
+                child.end(signal.SIGKILL)
 
     def _has_room(self) -> bool:
         running = len(self._running)

@@ -1,4 +1,4 @@
-"""Dependency files: one make rule, as clang writes it."""
+"""Dependency files: one make rule, as clang, GCC and nvcc write it."""
 
 import os
 import re
@@ -12,7 +12,7 @@ def read(data: bytes, rule_targets: Sequence[str]) -> list[str]:
     for target in rule_targets:
         start = text.index(target, start) + len(target)
     # clang does not escape a line break in a name, so the rule is what is left without -MP's empty rules.
-    lines = text[start + 1 :].split("\n")
+    lines = text[text.index(":", start) + 1 :].split("\n")
     while len(lines) > 1 and lines[-1][-1:] in ("", ":"):
         lines.pop()
     line = "\n".join(lines)
@@ -28,12 +28,16 @@ def spellings(source: str, files: Iterable[str]) -> list[str]:
     return [path for path in files if path.endswith(name) and os.path.normpath(path) == source]
 
 
+def quoted(path: str) -> str:
+    return path.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$")
+
+
 def write(
     rule_targets: Sequence[str], files: Iterable[str], *, phony: bool = False, source: str = ""
 ) -> bytes:
     """With `phony`, each file but `source` gets an empty rule, so that make survives its removal."""
-    quoted = {path: path.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$") for path in files}
-    text = " ".join(rule_targets) + ":" + " \\\n ".join(f" {word}" for word in quoted.values()) + "\n"
+    words = {path: quoted(path) for path in files}
+    text = " ".join(rule_targets) + ":" + " \\\n ".join(f" {word}" for word in words.values()) + "\n"
     if phony:
-        text += "".join(f"{word}:\n" for path, word in quoted.items() if path != source)
+        text += "".join(f"{word}:\n" for path, word in words.items() if path != source)
     return os.fsencode(text)

@@ -46,7 +46,9 @@ def is_needed(argv: Sequence[str]) -> bool:
 
 def join(words: Sequence[str]) -> bytes:
     """The contents of a response file that holds these words."""
-    return os.fsencode("\n".join('"' + re.sub(r'(["\\])', r"\\\1", word) + '"' for word in words))
+    return os.fsencode(
+        "\n".join('"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"' for word in words)
+    )
 
 
 def _read(path: str) -> str:

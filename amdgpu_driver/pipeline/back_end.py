@@ -1,7 +1,8 @@
 """From one target's IR to its code object. It reads nothing but IR and libraries, so that is its key."""
 
 from amdgpu_driver import __version__
-from amdgpu_driver.pipeline.context import BACK, Context, read_file, write_file
+from amdgpu_driver.files import read_file, write_file
+from amdgpu_driver.pipeline.context import BACK, Context
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.planning import prefix_maps
 from amdgpu_driver.planning.cc1 import Flag
@@ -16,7 +17,7 @@ ONE_THREAD = "--threads=1"  # or lld starts one for each core, which only helps 
 
 def key(session: Session, unit_pass: Pass, module: bytes) -> str:
     """Paths are left out, so that other checkouts and other machines arrive at the same key."""
-    contents = pass_cache.contents_of(session, unit_pass.command, unit_pass.link_flags)
+    contents = pass_cache.contents_of(session, unit_pass.named)
     flags = [
         flag for flag in unit_pass.command.having("code", "fused", "target") if flag.name != "-resource-dir"
     ]
@@ -52,7 +53,7 @@ def run(context: Context, session: Session, unit_pass: Pass, module: bytes) -> t
         """The outcome's `stdout` is the code."""
         source, output = session.temporary(".bc"), session.temporary(".o")
         write_file(source, module)
-        runner = context.runner(unit_pass.place, BACK)
+        runner = context.runner(unit_pass.place, BACK, followed_by=unit_pass.link)
         runner = runner._replace(time_limit=time_limit) if time_limit else runner
         generated = runner(command.argv("-o", output, source=source), "generate")
         if generated.status or generated.stderr or generated.stdout:

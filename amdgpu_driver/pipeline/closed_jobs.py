@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amdgpu_driver.pipeline.context import read_file
+from amdgpu_driver.files import read_file
 from amdgpu_driver.planning import cc1
 from amdgpu_driver.planning.jobs import Job, Kind, Plan
 from amdgpu_driver.reuse.evidence import Unkeyable

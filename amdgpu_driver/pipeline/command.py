@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
 
 from amdgpu_driver import atomic, locations, process
 from amdgpu_driver.execution.jobserver import Jobserver
@@ -13,13 +13,18 @@ from amdgpu_driver.options import invocation as options
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.pipeline import planners, resolution
 from amdgpu_driver.pipeline.console import Console
-from amdgpu_driver.pipeline.planners import Planned, Planner
+from amdgpu_driver.pipeline.planners import Planned
 from amdgpu_driver.pipeline.resolution import Command
 from amdgpu_driver.planning import clang_command
 from amdgpu_driver.process import Outcome
-from amdgpu_driver.reuse import command_cache, evidence
+from amdgpu_driver.reuse import command_cache, facts
 from amdgpu_driver.reuse.store import Store
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
+
+if TYPE_CHECKING:
+    from amdgpu_driver.pipeline.context import Toolchain
+
+_Tools = TypeVar("_Tools", bound="Toolchain")
 
 
 class _Caller(NamedTuple):
@@ -34,24 +39,22 @@ class _Caller(NamedTuple):
 
 def run(words: Sequence[str], command_key: str, make: Jobserver | None, shim: str = "") -> int:
     """As a program. A command without offload work does not return: clang takes over the process."""
-    caller = _Caller(Console(is_shown=True), evidence.now(), make, command_key)
+    caller = _Caller(Console(is_shown=True), facts.now(), make, command_key)
     atomic.remember_outputs()
     who, rest = personality.detect(words, shim)
     if who.is_foreign:
         process.replace_self(rest)
     command = _resolve(options.parse(rest, who), caller.console)
-    invocation, chosen = command.invocation, command.settings
+    invocation = command.invocation
     if resolution.is_for_nvcc(command):
-        return _by_nvcc(command, caller)
+        return 0 if _is_replayed(command, command_key) else _by_nvcc(command, caller)
     if invocation.compiler and _has_nothing_for_us(invocation):
         _hand_over(clang_command.as_typed(invocation, invocation.compiler))
     if invocation.has("--version") or (who.is_hipcc and invocation.has(*hipcc.table()["questions"])):
         from amdgpu_driver.pipeline import answers
 
         return answers.give(command)
-    # The entry point has looked in the usual place already.
-    is_elsewhere = chosen.cache and chosen.cache_dir != locations.cache_folder()
-    if is_elsewhere and command_cache.replay(Store(chosen.cache_dir, chosen.cache_size), command_key):
+    if _is_replayed(command, command_key):
         return 0
     toolchain = resolution.toolchain_for(command)
     if who.is_hipcc and hipcc.verbosity():
@@ -72,7 +75,7 @@ def capture(words: Sequence[str], stdin: bytes = b"") -> Outcome:
 
     A mistake in the words themselves, or in the toolchain, is raised as a DriverError.
     """
-    caller = _Caller(Console(is_shown=False), evidence.now(), stdin=stdin)
+    caller = _Caller(Console(is_shown=False), facts.now(), stdin=stdin)
     who, rest = personality.detect(words)
     if who.is_foreign:
         return process.run(rest, stdin)
@@ -101,10 +104,15 @@ def _resolve(invocation: Invocation, console: Console) -> Command:
     return command
 
 
-def _by_nvcc(command: Command, caller: _Caller) -> int:
-    from amdgpu_driver.pipeline import nvidia
+def _is_replayed(command: Command, command_key: str) -> bool:
+    """The entry point has looked in the usual place already."""
+    chosen = command.settings
+    is_elsewhere = chosen.cache and chosen.cache_dir != locations.cache_folder()
+    return is_elsewhere and command_cache.replay(Store(chosen.cache_dir, chosen.cache_size), command_key)
 
-    return nvidia.run(command, caller.console, caller.make)
+
+def _by_nvcc(command: Command, caller: _Caller) -> int:
+    return _build(command, resolution.nvidia_toolchain_for(command), planners.for_nvcc, caller)
 
 
 def _has_nothing_for_us(invocation: Invocation) -> bool:
@@ -121,7 +129,12 @@ def _hand_over(argv: Sequence[str]) -> NoReturn:
     process.replace_self(argv)
 
 
-def _build(command: Command, toolchain: HipAmdToolchain, planner: Planner, caller: _Caller) -> int:
+def _build(
+    command: Command,
+    toolchain: _Tools,
+    planner: Callable[[Invocation, _Tools, str, Console], Planned | int],
+    caller: _Caller,
+) -> int:
     chosen = command.settings
     store = Store(chosen.cache_dir, chosen.cache_size) if chosen.cache else None
     try:
@@ -136,7 +149,7 @@ def _build(command: Command, toolchain: HipAmdToolchain, planner: Planner, calle
 
 
 def _carry_out(
-    command: Command, toolchain: HipAmdToolchain, planned: Planned, store: Store | None, caller: _Caller
+    command: Command, toolchain: "Toolchain", planned: Planned, store: Store | None, caller: _Caller
 ) -> int:
     from amdgpu_driver.pipeline import repeat, report
     from amdgpu_driver.pipeline import run as pipeline
@@ -162,7 +175,7 @@ def _carry_out(
         from amdgpu_driver.execution import trace
 
         atomic.write_output(invocation.trace, trace.chrome_json(finished.spans))
-    if finished.succeeded and invocation.verify:
+    if finished.succeeded and invocation.verify and isinstance(toolchain, HipAmdToolchain):
         from amdgpu_driver.pipeline import verify
 
         console.say(verify.verify(plan, toolchain, resources, invocation.words, stdin))

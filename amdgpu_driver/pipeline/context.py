@@ -1,27 +1,29 @@
 """What every job of one run shares."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution.executor import Executor
-from amdgpu_driver.planning.jobs import Job, Plan
+from amdgpu_driver.planning.jobs import Job, Kind, Plan
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 if TYPE_CHECKING:
     from amdgpu_driver.pipeline.remote import Servers
+    from amdgpu_driver.toolchain.hip_nvidia import HipNvidiaToolchain
+
+    Toolchain = HipAmdToolchain | HipNvidiaToolchain
+else:
+    Servers = Toolchain = object  # a field's type in quotes would cost a millisecond, for Python's compiler
 
 SHORTCUTS = ("pch", "cache", "split", "share")
 
 # Front ends go first: the jobs after them are short, and fill the gaps.
 FRONT, BACK = 0, 1
-
-# clang makes millions of small allocations. Larger steps and pages save it a tenth of its time.
-_TUNABLES = ("hugetlb=1", "top_pad=8388608", "tcache_count=1000", "mmap_threshold=33554432")
-_MALLOC = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{tunable}" for tunable in _TUNABLES)}
 
 
 class Result(NamedTuple):
@@ -40,26 +42,6 @@ class JobFailed(Exception):
         self.result = result
 
 
-class Context(NamedTuple):
-    plan: Plan
-    toolchain: HipAmdToolchain
-    executor: Executor
-    session: Session | None  # None when nothing may be reused
-    shortcuts: frozenset[str]
-    stdin: bytes
-    notes: list["Note"]
-    servers: "Servers | None" = None
-
-    def note(self, index: int, text: str, *, for_all_targets: bool = False) -> None:
-        job = self.plan.jobs[index]
-        self.notes.append(
-            Note(index, job.source or job.kind.value, "" if for_all_targets else job.target, text)
-        )
-
-    def runner(self, index: int, urgency: int = FRONT) -> "Runner":
-        return Runner(self.executor, (urgency, index), self.plan.jobs[index])
-
-
 class Note(NamedTuple):
     """A line for --explain."""
 
@@ -69,6 +51,39 @@ class Note(NamedTuple):
     text: str
 
 
+class Context(NamedTuple):
+    plan: Plan
+    toolchain: Toolchain
+    executor: Executor
+    session: Session | None  # None when nothing may be reused
+    shortcuts: frozenset[str]
+    stdin: bytes
+    notes: list[Note]
+    servers: Servers | None = None
+
+    @property
+    def amd_toolchain(self) -> HipAmdToolchain:
+        """For the jobs that only clang plans."""
+        assert isinstance(self.toolchain, HipAmdToolchain)
+        return self.toolchain
+
+    def note(self, index: int, text: str, *, for_all_targets: bool = False) -> None:
+        job = self.plan.jobs[index]
+        self.notes.append(
+            Note(index, job.source or job.kind.value, "" if for_all_targets else job.target, text)
+        )
+
+    def runner(self, index: int, urgency: int = FRONT, *, followed_by: Job | None = None) -> "Runner":
+        meanwhile = partial(self._prepare_for, followed_by) if followed_by else None
+        return Runner(self.executor, (urgency, index), self.plan.jobs[index], meanwhile=meanwhile)
+
+    def _prepare_for(self, job: Job) -> None:
+        """While a process runs: loads the tool that follows it, and the code that runs the later jobs."""
+        compiles = sum(each.kind is Kind.COMPILE for each in self.plan.jobs)
+        self.executor.load_early(job.argv, busy=2 * compiles - 1)
+        import amdgpu_driver.pipeline.steps  # noqa: F401
+
+
 class Runner(NamedTuple):
     """Runs processes on behalf of one job."""
 
@@ -76,13 +91,18 @@ class Runner(NamedTuple):
     priority: tuple[int, int]
     job: Job
     time_limit: float | None = None  # seconds after which a process is killed
+    meanwhile: Callable[[], object] | None = None
 
-    def __call__(self, argv: Sequence[str], label: str, stdin: bytes = b"") -> Outcome:
+    def __call__(
+        self,
+        argv: Sequence[str],
+        label: str,
+        stdin: bytes = b"",
+        environment: Mapping[str, str] | None = None,
+    ) -> Outcome:
         name = " ".join(filter(None, (label, self.job.target, os.path.basename(self.job.source))))
-        is_tuned = "-cc1" in argv[1:2] and _MALLOC.keys().isdisjoint(os.environ)
-        return self.executor.run(
-            argv, name, self.priority, stdin, _MALLOC if is_tuned else None, self.time_limit
-        )
+        added = {**dict(self.job.environment), **(environment or {})}
+        return self.executor.run(argv, name, self.priority, stdin, added, self.time_limit, self.meanwhile)
 
 
 def enabled_shortcuts() -> frozenset[str]:
@@ -91,14 +111,3 @@ def enabled_shortcuts() -> frozenset[str]:
     for name in sorted(disabled.difference(SHORTCUTS)):
         raise DriverError(f"AMDGPU_DRIVER_DISABLE names '{name}'; it takes {', '.join(SHORTCUTS)}")
     return frozenset(SHORTCUTS) - disabled
-
-
-def read_file(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
-
-
-def write_file(path: str, data: bytes) -> None:
-    """For intermediate files, which nobody sees half written."""
-    with open(path, "wb") as file:
-        file.write(data)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from amdgpu_driver.files import read_file
 from amdgpu_driver.formats import depfile
-from amdgpu_driver.pipeline.context import Context, read_file
+from amdgpu_driver.pipeline.context import Context
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.planning.cc1 import Cc1
 from amdgpu_driver.process import Outcome
@@ -33,9 +34,9 @@ def read(context: Context, session: Session, unit_pass: Pass, command: Cc1, *, w
     writes = command.action != "-fsyntax-only"
     flags = [*headers.use_flags(session, header), "-dependency-file", listed, "-MT", "x", "-sys-header-deps"]
     argv = command.without("output", "dependency").argv(*flags, *["-o", output] * writes)
-    outcome = context.runner(unit_pass.place)(
-        argv, "compile" if command.action == unit_pass.command.action else "parse"
-    )
+    is_whole = command.action == unit_pass.command.action
+    runner = context.runner(unit_pass.place, followed_by=unit_pass.link if is_whole else None)
+    outcome = runner(argv, "compile" if is_whole else "parse")
     if header and (outcome.status or headers.SOURCE_NAME in outcome.stderr):
         context.note(
             unit_pass.place, "compiled again without the precompiled header, for clang's own messages"

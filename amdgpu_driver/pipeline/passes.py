@@ -8,6 +8,7 @@ from amdgpu_driver.planning import cc1
 from amdgpu_driver.planning.cc1 import Cc1
 from amdgpu_driver.planning.jobs import HOST, Job, Kind, Plan
 from amdgpu_driver.planning.planner import PLAIN_LINK_WORD
+from amdgpu_driver.reuse import pass_cache
 from amdgpu_driver.targets.processors import SPIRV
 
 # A separate back end treats a library as the fused one does only if clang compiled it for a GPU.
@@ -32,6 +33,10 @@ class Pass(NamedTuple):
     def link_flags(self) -> list[str]:
         """The link without its file names."""
         return [word for word in self.link.argv if word not in self.files()] if self.link else []
+
+    @property
+    def named(self) -> pass_cache.Named:
+        return pass_cache.named_by(self.command, self.link_flags)
 
     def files(self) -> tuple[str, ...]:
         """The compile's output, then the link's."""

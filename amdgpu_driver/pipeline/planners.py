@@ -20,6 +20,7 @@ from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 if TYPE_CHECKING:
     from amdgpu_driver.planning.listing import Listing
+    from amdgpu_driver.toolchain.hip_nvidia import HipNvidiaToolchain
 
 _OLDEST_CLANG = 19
 
@@ -45,6 +46,16 @@ def choose(command: Command, toolchain: HipAmdToolchain) -> Planner | str:
         raise bare_objects.refusal(planner)
     bare_objects.check(invocation)
     return partial(_for_hsa_runtime, planner)
+
+
+def for_nvcc(
+    invocation: Invocation, toolchain: "HipNvidiaToolchain", scratch: str, console: Console
+) -> Planned | int:
+    from amdgpu_driver.planning import nvcc
+
+    if invocation.explain:
+        console.say(f"nvcc compiles this: {toolchain}")
+    return Planned(nvcc.plan(invocation, toolchain, scratch))
 
 
 def _for_hsa_runtime(
@@ -81,7 +92,8 @@ def from_clangs_listing(
     # clang lists its jobs while we import what runs them.
     asking = listing.Question(clang_command.for_listing(invocation, toolchain), scratch)
     try:
-        import amdgpu_driver.pipeline.run  # noqa: F401
+        import amdgpu_driver.pipeline.run
+        import amdgpu_driver.pipeline.steps  # noqa: F401
     finally:
         listed = asking.answer()
     if status := _pass_on(listed, invocation, console):

@@ -8,7 +8,7 @@ from amdgpu_driver import __version__, process, settings
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution.remote_cluster import Answer
 from amdgpu_driver.execution.scratch import Scratch
-from amdgpu_driver.pipeline.context import read_file, write_file
+from amdgpu_driver.files import read_file, write_file
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse import evidence, tools
 from amdgpu_driver.reuse.session import Session

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import amdgpu_driver
 from amdgpu_driver import atomic, datafiles
+from amdgpu_driver.files import read_file
 from amdgpu_driver.options.invocation import Invocation
-from amdgpu_driver.pipeline.context import read_file
 from amdgpu_driver.pipeline.run import Finished
 from amdgpu_driver.planning.jobs import Kind, Plan
 from amdgpu_driver.planning.planner import values
@@ -50,24 +50,16 @@ def record(
         f.path for f in plan.dependency_files
     ]
     written = atomic.remember_outputs()
-    if (
-        session is None
-        or not written.keys() >= set(paths)
-        or any(result.evidence is None for result in finished.results)
-        or any(map(atomic.is_stream, paths))
-    ):
+    is_replayable = written.keys() >= set(paths) and not any(map(atomic.is_stream, paths))
+    if session is None or not finished.evidence or not is_replayable:
         return
     try:
         watched = plan_came_from(invocation, plan, consulted, banner)
-        evidence = [session.save(Recorder(since).stamps(watched)), *session.keyed]
+        evidence = [session.save(Recorder(since).stamps(watched)), *finished.evidence]
     except (Unkeyable, OSError):
         return
     outputs = {path: written[path] for path in paths}
-    evidence += [own for result in finished.results for own in result.evidence or ()]
-    seconds = sum(result.outcome.seconds for result in finished.results)
-    command_cache.record(
-        session.store, key, session.root, list(dict.fromkeys(evidence)), seconds, messages, outputs
-    )
+    command_cache.record(session.store, key, session.root, evidence, finished.seconds, messages, outputs)
 
 
 def plan_came_from(invocation: Invocation, plan: Plan, consulted: Sequence[str], banner: str) -> list[str]:
@@ -83,7 +75,11 @@ def plan_came_from(invocation: Invocation, plan: Plan, consulted: Sequence[str],
         raise Unkeyable("a response file is not a regular file")
     if any(map(_is_compiler_script, consulted)):
         raise Unkeyable("the compiler is a script, which may read anything")
-    return [*consulted, *invocation.response_files, *_own_files(), *_clangs_choices(invocation, plan, banner)]
+    # nvcc's choices are among the evidence of its jobs.
+    by_clang = (
+        () if any(job.kind is Kind.NVCC for job in plan.jobs) else _clangs_choices(invocation, plan, banner)
+    )
+    return [*consulted, *invocation.response_files, *_own_files(), *by_clang]
 
 
 def _is_compiler_script(path: str) -> bool:
@@ -95,7 +91,7 @@ def _is_compiler_script(path: str) -> bool:
 
 
 def _own_files() -> list[str]:
-    names = ("flags", "inputs", "processors", "shortcuts")
+    names = ("flags", "inputs", "nvcc", "processors", "shortcuts")
     tables = (datafiles.path(f"configs/{name}.yaml") for name in names)
     return [amdgpu_driver.__file__, *tables]
 

@@ -75,7 +75,7 @@ def _failure(result: Result) -> bytes:
         problem = f"{what} was ended by signal {-status} ({signal.strsignal(-status)}){cure}"
     elif job.kind is Kind.GENERATE and job.target:
         problem = f"the module cannot be compiled for {job.target}"  # LLVM's own message names no target
-    elif job.kind in (Kind.COMPILE, Kind.SPIRV, *closed_jobs.KINDS):
+    elif job.kind in (Kind.COMPILE, Kind.NVCC, Kind.SPIRV, *closed_jobs.KINDS):
         return b""  # it has said why
     else:
         problem = f"{tool} command failed with exit code {status} (use -v to see invocation)"

@@ -1,17 +1,20 @@
 """Completes a command line with what it leaves unsaid: its targets, how it links, and its toolchain."""
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from amdgpu_driver import settings
 from amdgpu_driver.errors import DriverError
-from amdgpu_driver.options import device_inputs
+from amdgpu_driver.options import device_inputs, runtimes
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.planning import clang_command
 from amdgpu_driver.settings import Settings
 from amdgpu_driver.targets import selection
 from amdgpu_driver.toolchain.discovery import ToolchainRequest, find_toolchain
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
+
+if TYPE_CHECKING:
+    from amdgpu_driver.toolchain.hip_nvidia import HipNvidiaToolchain
 
 
 class Command(NamedTuple):
@@ -67,6 +70,18 @@ def toolchain_for(command: Command) -> HipAmdToolchain:
     if toolchain.link_problem and clang_command.links_hip(invocation):
         raise DriverError(toolchain.link_problem)
     return toolchain
+
+
+def nvidia_toolchain_for(command: Command) -> "HipNvidiaToolchain":
+    from amdgpu_driver.toolchain import hip_nvidia
+
+    invocation = command.invocation
+    if invocation.verify:
+        raise DriverError("--verify compares with clang, and NVIDIA targets are built by nvcc; leave it out")
+    if invocation.runtime == runtimes.HSA:
+        raise DriverError("the HSA runtime loads only AMD code; leave out --runtime for NVIDIA targets")
+    paths = invocation.last("--cuda-path"), invocation.last("--hip-path")
+    return hip_nvidia.find_toolchain(command.settings, *paths)
 
 
 def _with_link_flags(command: Command) -> Command:

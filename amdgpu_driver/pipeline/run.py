@@ -6,9 +6,11 @@ from typing import NamedTuple
 from amdgpu_driver import atomic
 from amdgpu_driver.execution import jobserver, machine
 from amdgpu_driver.execution.executor import Executor, Span
+from amdgpu_driver.execution.head_start import HeadStart
+from amdgpu_driver.files import read_file
 from amdgpu_driver.formats import depfile
 from amdgpu_driver.pipeline import passes
-from amdgpu_driver.pipeline.context import Context, Note, Result, enabled_shortcuts, read_file
+from amdgpu_driver.pipeline.context import Context, Note, Result, Toolchain, enabled_shortcuts
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.pipeline.schedule import Schedule
 from amdgpu_driver.planning.jobs import DependencyFile, Kind, Plan
@@ -16,7 +18,13 @@ from amdgpu_driver.reuse import checkout
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import Store
 from amdgpu_driver.settings import Settings
-from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
+
+
+class GivenText(NamedTuple):
+    """Sources that were written into the scratch folder for this run, as a kernel generator's are."""
+
+    folder: str
+    macros: frozenset[str]  # the values of the -D and -U flags that came with them
 
 
 class Resources(NamedTuple):
@@ -24,6 +32,8 @@ class Resources(NamedTuple):
     make: jobserver.Jobserver | None = None
     store: Store | None = None  # None means the plain way throughout
     settings: Settings | None = None  # for the servers that they name
+    head_start: HeadStart | None = None  # tools that the caller has started already
+    text: GivenText | None = None
 
 
 class Finished(NamedTuple):
@@ -36,13 +46,26 @@ class Finished(NamedTuple):
     def succeeded(self) -> bool:
         return not any(result.outcome.status for result in self.results)
 
+    @property
+    def seconds(self) -> float:
+        return sum(result.outcome.seconds for result in self.results)
 
-def run(plan: Plan, toolchain: HipAmdToolchain, resources: Resources, stdin: bytes = b"") -> Finished:
-    executor = Executor(resources.job_limit or machine.cpu_count(), resources.make)
-    context = Context(plan, toolchain, executor, None, enabled_shortcuts(), stdin, [])
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        """What the jobs' results rest on. Empty when a repeat must run them again."""
+        if self.session is None or any(result.evidence is None for result in self.results):
+            return ()
+        own = (key for result in self.results for key in result.evidence or ())
+        return tuple(dict.fromkeys([*self.session.keyed, *own]))
+
+
+def run(plan: Plan, toolchain: Toolchain, resources: Resources, stdin: bytes = b"") -> Finished:
+    head_start = resources.head_start or HeadStart(plan.scratch)
+    executor = Executor(resources.job_limit or machine.cpu_count(), resources.make, head_start)
+    context = Context(plan, toolchain, executor, None, _shortcuts(resources), stdin, [])
     found = _passes(context) if resources.store else []
     if resources.store:
-        context = context._replace(session=_session(resources.store, context, found))
+        context = context._replace(session=_session(resources.store, resources.text, context, found))
     if resources.store and (chosen := resources.settings) and (chosen.shared_cache or chosen.cluster):
         from amdgpu_driver.pipeline.remote import Servers
 
@@ -64,8 +87,9 @@ def run(plan: Plan, toolchain: HipAmdToolchain, resources: Resources, stdin: byt
         if context.servers:
             context.servers.close()
         schedule.stop()
+        head_start.close()
         if not is_whole:
-            remove_unfinished(plan, results)
+            _remove_unfinished(plan, results)
     return Finished(results, context.notes, executor.spans, context.session)
 
 
@@ -81,16 +105,24 @@ def _passes(context: Context) -> list[Pass]:
     return found
 
 
-def _session(store: Store, context: Context, found: list[Pass]) -> Session:
-    root = checkout.root_of([unit_pass.command for unit_pass in found])
-    return Session.begin(store, context.plan.scratch, context.toolchain.hip_include, root)
+def _shortcuts(resources: Resources) -> frozenset[str]:
+    # Generated text has no host code to edit and a small front end, so a second process would not pay.
+    is_whole = resources.text and not (resources.settings and resources.settings.cluster)
+    return enabled_shortcuts() - {"split", "share"} if is_whole else enabled_shortcuts()
+
+
+def _session(store: Store, text: GivenText | None, context: Context, found: list[Pass]) -> Session:
+    root = text.folder if text else checkout.root_of([unit_pass.command for unit_pass in found])
+    session = Session.begin(store, context.plan.scratch, context.toolchain.hip_include, root)
+    return session._replace(passing_macros=text.macros) if text else session
 
 
 def _write_dependency_files(files: tuple[DependencyFile, ...]) -> None:
     rules: dict[str, bytes] = {}
     for file in files:
         # The host's list first, so that the result starts as clang's does.
-        parts = [depfile.read(read_file(part), file.rule_targets) for part in reversed(file.parts)]
+        targets = file.targets_in_parts or file.rule_targets
+        parts = [depfile.read(read_file(part), targets) for part in reversed(file.parts)]
         read = dict.fromkeys(path for part in parts for path in part)
         main = "".join(depfile.spellings(file.source, read)[:1])
         rule = depfile.write(file.rule_targets, read, phony=file.phony, source=main)
@@ -99,7 +131,7 @@ def _write_dependency_files(files: tuple[DependencyFile, ...]) -> None:
         atomic.write_output(path, text)
 
 
-def remove_unfinished(plan: Plan, results: list[Result]) -> None:
+def _remove_unfinished(plan: Plan, results: list[Result]) -> None:
     """An object from an earlier build would pass for this one's, so it goes too."""
     finished = sum(not result.outcome.status for result in results)
     sources = {os.path.realpath(job.source) for job in plan.jobs if job.source}

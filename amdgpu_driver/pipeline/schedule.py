@@ -6,7 +6,6 @@ from functools import partial
 
 from amdgpu_driver.execution.executor import Cancelled
 from amdgpu_driver.once import Once
-from amdgpu_driver.pipeline import steps
 from amdgpu_driver.pipeline.context import Context, Result
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.pipeline.unit import Unit
@@ -63,4 +62,8 @@ class Schedule:
                 self._linked.add(unit_pass.link_index)
                 return result
         wait_for_inputs()
-        return Result(job, Outcome(), ()) if index in self._linked else steps.run(self._context, index)
+        if index in self._linked:
+            return Result(job, Outcome(), ())
+        from amdgpu_driver.pipeline import steps
+
+        return steps.run(self._context, index)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from amdgpu_driver.execution import diagnostics
-from amdgpu_driver.formats import bitcode
 from amdgpu_driver.formats.reading import FormatError
 from amdgpu_driver.once import Memo, Once
 from amdgpu_driver.pipeline import front_end
@@ -62,6 +60,9 @@ class SharedIr:
         return reading
 
     def _from_leader(self, unit_pass: Pass, member: "Member") -> Reading:
+        from amdgpu_driver.execution import diagnostics
+        from amdgpu_driver.formats import bitcode
+
         leader = next(other for other in self._wanted() if other.job.target == member.leader)
         reading = self.of(leader)
         messages = reading.outcome.stderr
@@ -78,7 +79,7 @@ class SharedIr:
             return {}
         from amdgpu_driver.reuse.sharing import groups
 
-        place, version = wanted[0].place, context.toolchain.clang_major
+        place, version = wanted[0].place, context.amd_toolchain.clang_major
         commands = {unit_pass.job.target: unit_pass.command for unit_pass in wanted}
         try:
             if version not in groups.CLANG_VERSIONS:

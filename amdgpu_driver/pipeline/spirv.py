@@ -21,7 +21,7 @@ _LINES_OF_A_CRASH_SHOWN = 3
 
 
 def translate(context: Context, index: int) -> Outcome:
-    toolchain, run = context.toolchain, context.runner(index, BACK)
+    toolchain, run = context.amd_toolchain, context.runner(index, BACK)
     _, module, output = context.plan.jobs[index].argv
     as_is = [toolchain.clang, "-cc1", "-triple", TRIPLE, "-disable-llvm-passes", "-x", "ir"]
     listed = run([*as_is, "-emit-llvm", "-o", "-", module], "read IR")

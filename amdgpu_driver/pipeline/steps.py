@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 
 from amdgpu_driver import __version__, atomic
+from amdgpu_driver.files import read_file, write_file
 from amdgpu_driver.formats import bundler_job
 from amdgpu_driver.options import response_files
 from amdgpu_driver.pipeline import closed_jobs, spirv
-from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result, read_file, write_file
+from amdgpu_driver.pipeline.context import BACK, FRONT, Context, Result
 from amdgpu_driver.planning import planner
 from amdgpu_driver.planning.jobs import Job, Kind
 from amdgpu_driver.process import Outcome
@@ -16,6 +17,7 @@ from amdgpu_driver.reuse import bitcode_assembly, tools
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.store import digest, key_of
 from amdgpu_driver.targets.processors import SPIRV
+from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 
 def run(context: Context, index: int) -> Result:
@@ -36,13 +38,18 @@ def run(context: Context, index: int) -> Result:
         atomic.write_output(job.outputs[0], read_file(job.argv[1]))
         return Result(job, Outcome(), ())
     if job.kind is Kind.SPIRV:
-        translator = context.toolchain.spirv_translator
-        programs = [os.path.realpath(context.toolchain.clang), *filter(None, [translator])]
+        translator = context.amd_toolchain.spirv_translator
+        programs = [os.path.realpath(context.amd_toolchain.clang), *filter(None, [translator])]
         # llvmlite translates for an older clang.
         lasting = [] if translator else [closed_jobs.llvmlite_version_file()]
         return _cached(
             context, index, programs, (), job.argv[1:2], lambda: spirv.translate(context, index), lasting
         )
+    if job.kind is Kind.NVCC and context.session and "cache" in context.shortcuts:
+        from amdgpu_driver.pipeline import nvcc
+
+        if result := nvcc.compile(context, context.session, index):
+            return result
 
     def as_it_stands() -> Outcome:
         runner = context.runner(index, FRONT if job.kind is Kind.COMPILE else BACK)
@@ -74,9 +81,10 @@ def _closed(context: Context, index: int, work: Callable[[], Outcome]) -> Result
 
 
 def _within_limits(context: Context, index: int) -> Sequence[str]:
-    """A link of thousands of objects is too long for the kernel."""
+    """A link of thousands of objects is too long for the kernel. nvcc reads no such files."""
     job = context.plan.jobs[index]
-    if job.kind not in (Kind.LINK, Kind.DEVICE_LINK) or not response_files.is_needed(job.argv):
+    is_link = job.kind in (Kind.LINK, Kind.DEVICE_LINK) and isinstance(context.toolchain, HipAmdToolchain)
+    if not is_link or not response_files.is_needed(job.argv):
         return job.argv
     kept = 3 if job.argv[1] == "-flavor" else 1  # lld looks for its flavor before it reads any file
     path = os.path.join(context.plan.scratch, f"{index}.rsp")

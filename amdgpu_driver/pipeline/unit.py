@@ -5,18 +5,19 @@ import time
 from collections.abc import Callable, Sequence
 
 from amdgpu_driver import atomic
+from amdgpu_driver.files import read_file, write_file
 from amdgpu_driver.formats import depfile, host_object
 from amdgpu_driver.formats.reading import FormatError
 from amdgpu_driver.once import Memo
-from amdgpu_driver.pipeline import back_end, back_end_warnings, front_end
-from amdgpu_driver.pipeline.context import Context, JobFailed, Result, read_file, write_file
+from amdgpu_driver.pipeline import back_end, back_end_warnings, front_end, products
+from amdgpu_driver.pipeline.context import Context, JobFailed, Result
 from amdgpu_driver.pipeline.front_end import Reading
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.pipeline.shared_ir import SharedIr
 from amdgpu_driver.planning.cc1 import Flag
 from amdgpu_driver.planning.jobs import HOST
 from amdgpu_driver.process import Outcome
-from amdgpu_driver.reuse import ledger, pass_cache, remote_passes, search_path
+from amdgpu_driver.reuse import pass_cache, search_path
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.pass_cache import Product, Query
 from amdgpu_driver.reuse.session import Session
@@ -90,18 +91,8 @@ class Unit:
                 return None
             session = self._session
             query = pass_cache.query(session, unit_pass.command, unit_pass.job.target, unit_pass.link_flags)
-            found = pass_cache.look_up(session, query)
-            if isinstance(found, str):
-                found = remote_passes.fetch(session, query) or found
             stage = "host pass" if unit_pass.job.target == HOST else "device pass"
-            if isinstance(found, str):
-                session.store.count(f"{stage} misses")
-                self._context.note(unit_pass.place, f"cache miss: {found}")
-                return query
-            session.store.count(f"{stage} hits")
-            session.store.count(ledger.MILLISECONDS_SAVED, found.seconds * 1000)
-            self._context.note(unit_pass.place, "cache hit: nothing that it reads has changed")
-            return found
+            return products.look_up(self._context, session, unit_pass.place, stage, query) or query
 
         return self._memo.get(("look up", unit_pass.place), look)
 
@@ -122,8 +113,7 @@ class Unit:
         evidence = front_end.evidence(self._session, made, (output, messages)) if query else ()
         product = Product(output, messages, made.files, evidence, made.outcome.seconds)
         if query and evidence:
-            pass_cache.record(self._session, query, product)
-            remote_passes.publish(self._session, query, product)
+            products.keep(self._session, query, product)
         elif query:
             self._context.note(unit_pass.place, f"not cached: {made.doubt}")
         return product
@@ -170,7 +160,7 @@ class Unit:
         return made
 
     def _record_code(self, unit_pass: Pass, key: str, code: bytes, seconds: float) -> None:
-        pass_cache.confirm(self._session, unit_pass.command, unit_pass.link_flags)
+        pass_cache.confirm(self._session, unit_pass.named)
         back_end.record(self._session, key, code, seconds)
 
     def _back_end_key(self, unit_pass: Pass, parsed: Reading) -> str:

@@ -14,6 +14,7 @@ class Kind(enum.Enum):
     LINK = "link"  # the host linker or archiver
     TOOL = "tool"
     COPY = "copy"  # ours; argv is cp's
+    NVCC = "nvcc"  # one source for every NVIDIA target; argv ends in its output
     # For inputs that are not HIP.
     LOWER = "MLIR lowering"  # mlir-opt
     PREPARE = "IR preparation"  # pipeline/ir_tool
@@ -30,6 +31,7 @@ class Job(NamedTuple):
     source: str = ""  # the user's file, in a job that reads it
     depfile: str = ""  # this job's private dependency file
     generated: tuple[tuple[str, str], ...] = ()  # the paths and texts of files to write before it runs
+    environment: tuple[tuple[str, str], ...] = ()  # added to our own
 
     @property
     def reads_stdin(self) -> bool:
@@ -44,6 +46,7 @@ class DependencyFile(NamedTuple):
     rule_targets: tuple[str, ...]  # already quoted for make
     phony: bool
     parts: tuple[str, ...]
+    targets_in_parts: tuple[str, ...] = ()  # if the jobs cannot be told the real ones
 
 
 class Plan(NamedTuple):

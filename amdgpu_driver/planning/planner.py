@@ -152,7 +152,7 @@ def _with_private_depfiles(
         argv[-3:-3] = ["-dependency-file", private]
         outputs = () if "-Eonly" in argv else job.outputs
         planned[index] = job._replace(argv=tuple(argv), depfile=private, outputs=outputs)
-        path = _default_depfile(invocation, job.source)
+        path = default_depfile(invocation, job.source)
         file = files.get(job.source, DependencyFile(path, job.source, rule_targets, "-MP" in argv, ()))
         if named and not named.startswith(scratch + "/"):
             file = file._replace(path=named)
@@ -160,7 +160,7 @@ def _with_private_depfiles(
     return planned, tuple(files.values())
 
 
-def _default_depfile(invocation: Invocation, source: str) -> str:
+def default_depfile(invocation: Invocation, source: str) -> str:
     output = invocation.last("-o")
     if named := invocation.last("-MF"):
         return named

@@ -12,12 +12,14 @@ from amdgpu_driver.reuse.store import Store, join_words, key_of, split_words
 
 STAGE = "command"
 
-# Every variable that clang, its tools, the loader or this driver reads starts with one of these.
+# Every variable that clang, nvcc, their tools, the loader or this driver reads starts with one of these.
 _VARIABLES = (
     *(b"AMD", b"HIP", b"ROCM", b"HCC_", b"HSA_", b"DEVICE_LIB_PATH", b"CUDA", b"NVCC", b"CONDA_PREFIX"),
     *(b"CLANG", b"CCC_", b"CC_", b"LLVM", b"LLD", b"LD_", b"OFFLOAD_", b"COMPRESSED_", b"RC_DEBUG", b"GCC_"),
     *(b"CPATH", b"C_INCLUDE", b"CPLUS_", b"OBJC", b"COMPILER_PATH", b"LIBRARY_PATH", b"SOURCE_DATE_EPOCH"),
     *(b"PATH", b"PWD", b"HOME", b"XDG_CONFIG", b"XDG_DATA", b"XDG_CACHE", b"SDKROOT", b"SPACK"),
+    *(b"INCLUDES", b"SYSTEM_INCLUDES", b"CICC", b"NVVM", b"OPENCC", b"PTXAS", b"DEPENDENCIES_", b"SUNPRO_"),
+    *(b"LANG", b"LC_"),
 )
 _TERMINAL_VARIABLES = ("TERM", "COLUMNS", "NO_COLOR")
 

@@ -11,7 +11,6 @@ from amdgpu_driver.reuse import facts, source_text
 from amdgpu_driver.reuse.facts import Fact
 from amdgpu_driver.reuse.store import digest
 
-_CLOCK_REALTIME_COARSE = 5  # the clock that the kernel stamps files with
 _COARSEST_FILE_CLOCK = 2 * 10**9
 
 
@@ -21,10 +20,6 @@ class Unkeyable(Exception):
 
 class ChangedMeanwhile(Unkeyable):
     """An input was written while jobs were reading it."""
-
-
-def now() -> int:
-    return time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
 
 
 class File(NamedTuple):
@@ -39,10 +34,13 @@ class Lookups(NamedTuple):
 
 
 class Recorder:
-    """`since` is a time before any job began: what changed after it may differ from what they saw."""
+    """`since` is a time before any job began: what changed after it may differ from what they saw.
 
-    def __init__(self, since: int) -> None:
-        self._since = since
+    Files in the folder `private` are written once, by us, so they may be as new as they like.
+    """
+
+    def __init__(self, since: int, private: str = "") -> None:
+        self._since, self._private = since, (os.fsencode(f"{private}/"),) * bool(private)
         self._files: dict[str, File] = {}
         self._scans: dict[str, source_text.Scan] = {}
         self._settled = {b"", b"/"}
@@ -62,7 +60,7 @@ class Recorder:
         """Those of these files that we have read are as they were, so a job that has ended saw the same."""
         for path in paths:
             file = self._files.get(path)
-            if file and facts.stamp(file.fact[1]) != file.fact[2]:
+            if file and file.fact[2] != facts.NO_STAMP and facts.stamp(file.fact[1]) != file.fact[2]:
                 raise ChangedMeanwhile(f"{path} changed during the compile")
 
     def identities(self, paths: Iterable[str]) -> list[Fact]:
@@ -74,7 +72,7 @@ class Recorder:
             if earlier and b"once" not in file.data:
                 continue
             for other in earlier:
-                is_same = other.fact[2] == file.fact[2]
+                is_same = other.fact[2] == file.fact[2] != facts.NO_STAMP
                 kind = facts.SAME_FILE if is_same else facts.OTHER_FILE
                 taken.append((kind, file.fact[1], facts.NO_STAMP, other.fact[1]))
                 if is_same:
@@ -155,7 +153,8 @@ class Recorder:
         self._require_old(name, status)
         self._require_settled(os.path.dirname(name))
         checksum = digest(data)
-        return File(data, checksum, (facts.CONTENTS, name, facts.stamp_of(status), checksum.encode()))
+        stamp = facts.stamp_of(status) if self._is_old(status) else facts.NO_STAMP
+        return File(data, checksum, (facts.CONTENTS, name, stamp, checksum.encode()))
 
     def _require_settled(self, folder: bytes) -> None:
         """Old files can take the place of others when a folder is moved, or a link is turned."""
@@ -177,7 +176,7 @@ class Recorder:
         return status.st_ctime_ns + _COARSEST_FILE_CLOCK * counts_whole_seconds < self._since
 
     def _require_old(self, path: bytes, status: os.stat_result) -> None:
-        if self._is_old(status):
+        if self._is_old(status) or (path.startswith(self._private) and b"/../" not in path):
             return
         if self._since <= status.st_ctime_ns <= time.time_ns():
             raise ChangedMeanwhile(f"{os.fsdecode(path)} changed during the compile")

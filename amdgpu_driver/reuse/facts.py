@@ -6,6 +6,7 @@ called evidence. This module is on the path of a whole-command hit, so it import
 """
 
 import os
+import time
 
 from amdgpu_driver.reuse.store import Store, digest
 
@@ -21,6 +22,13 @@ CHECKOUT = b"R"  # holds only in the checkout at this path
 ABSENT = b"-"
 NO_STAMP = b"?"  # the path changed too recently for its stamp to prove anything
 ROOT = b"\x01"  # stands for the checkout's folder at the start of a path
+
+_CLOCK_REALTIME_COARSE = 5
+
+
+def now() -> int:
+    """By the clock that the kernel stamps files with."""
+    return time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
 
 
 def stamp_of(status: os.stat_result) -> bytes:
@@ -55,9 +63,9 @@ def encode(facts: list[Fact]) -> bytes:
 
 
 class Checker:
-    """`root` is the folder that ROOT stands for."""
+    """`root` is the folder that ROOT stands for. None means that the key covers all that is in it."""
 
-    def __init__(self, store: Store, root: bytes = b"") -> None:
+    def __init__(self, store: Store, root: bytes | None = b"") -> None:
         self._store, self._root = store, root
         self._changes: dict[str, str] = {}
 
@@ -75,10 +83,15 @@ class Checker:
             return "its record has been evicted or damaged"
         fields = iter(blob.split(b"\0") if blob else ())
         for kind, path, recorded, detail in zip(fields, fields, fields, fields, strict=False):
-            if path.startswith(ROOT):
-                path = self._root + path[1:]
-            if kind in (SAME_FILE, OTHER_FILE) and detail.startswith(ROOT):
-                detail = self._root + detail[1:]
+            is_paired = kind in (SAME_FILE, OTHER_FILE) and detail.startswith(ROOT)
+            if self._root is None:
+                if path.startswith(ROOT) and not os.path.normpath(path).startswith(ROOT):
+                    return "a header was looked for outside the given text"
+                if path.startswith(ROOT) or is_paired or kind == CHECKOUT:
+                    continue
+            else:
+                path = self._root + path[1:] if path.startswith(ROOT) else path
+                detail = self._root + detail[1:] if is_paired else detail
             if kind == CHECKOUT:
                 if detail != self._root:
                     return "the result names the checkout that it was built in"

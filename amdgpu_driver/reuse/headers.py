@@ -61,7 +61,22 @@ class Header(NamedTuple):
 
 def choose(session: Session, run: Run, command: Cc1, leading: Sequence[Include]) -> Header | str:
     """The longest header that this job can use, or why there is none."""
-    return _Chain(session, run, command, leading).choose()
+    # The scratch folder has another name each time, and no header of the toolchain's is mapped with it.
+    flags = [
+        f for f in command.flags if f.role != "prefix_map" or not f.value.startswith(f"{session.scratch}/")
+    ]
+    # One header serves every value of a passing macro, unless it names that macro.
+    passing = [f for f in flags if f.role == "macro" and f.value in session.passing_macros]
+    if passing and leading:
+        names = {os.fsencode(flag.value).partition(b"=")[0].partition(b"(")[0] for flag in passing}
+        lasting = command._replace(flags=tuple(flag for flag in flags if flag not in passing))
+        marked = [each._replace(macros_before=each.macros_before | names) for each in leading]
+        chain = _Chain(session, run, lasting, marked)
+        chosen = chain.choose()
+        # clang's wrapper by itself has not been held against the names.
+        if not chain.clashes and (isinstance(chosen, str) or chosen.includes):
+            return chosen
+    return _Chain(session, run, command._replace(flags=tuple(flags)), leading).choose()
 
 
 class _Chain:
@@ -79,6 +94,7 @@ class _Chain:
         self._names = tuple(include.name for include in leading)
         self._keys = [key_of(base, *self._names[:depth]) for depth in range(len(leading) + 1)]
         self._obstacle = ""
+        self.clashes = False  # whether a macro has kept a header from being used
 
     def choose(self) -> Header | str:
         if any(f.is_toolchains and not os.path.isabs(f.prefix) for f in self._folders):
@@ -152,6 +168,7 @@ class _Chain:
         known = session.memo.get(("words", *header.known.evidence), lambda: frozenset(text.split()))
         clashes = sorted(macro for macro in macros if _may_be_spelt(macro, known))
         self._obstacle = "".join(f"the project sets {macro.decode()} first" for macro in clashes[:1])
+        self.clashes |= bool(clashes)
         return not clashes
 
     def _shadows(self, known: Known) -> list[bytes]:

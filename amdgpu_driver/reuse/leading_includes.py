@@ -27,7 +27,7 @@ _BLANK = re.compile(rb"(?:\s++|" + _COMMENT + rb")*+")
 _LITERAL = rb"""(?<![\w\r\n])(?:"(?:\\.|[^"\\\r\n])*+"|'(?:\\.|[^'\\\r\n])*+')"""
 _BODY = rb"(?:%s|%s|%s|[^\r\n\"'/]|/(?![*\\]))*+" % (_SPLICE, _COMMENT, _LITERAL)
 _END = rb"(?:[ \t]|" + _COMMENT + rb")*+(?:[\r\n]|\Z)"
-_DIRECTIVE = re.compile(
+_DIRECTIVE = (
     rb'#[ \t]*(?:include[ \t]*(?:<(?P<angled>[\w./+-]+)>|"(?P<quoted>[^"\\\r\n\0]+)")'
     rb"|(?P<once>pragma[ \t]+once)"
     # A precompiled header is built without a message, and a later one from inside it is never trusted.
@@ -159,8 +159,9 @@ class _Walk:
 def _directives(text: bytes) -> Iterator[re.Match[bytes]]:
     at = 0
     while (blank := _BLANK.match(text, at)) and blank.end() < len(text):
-        directive = _DIRECTIVE.match(text, blank.end())
-        if directive is None:
+        # The pattern takes a millisecond to compile, and generated text often has no directive.
+        directive = text.startswith(b"#", blank.end()) and re.compile(_DIRECTIVE).match(text, blank.end())
+        if not directive:
             raise _Stop
         yield directive
         at = directive.end()

@@ -5,7 +5,7 @@ names its flags and tools and the evidence it rests on, so a miss can say what d
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -28,12 +28,27 @@ class Product(NamedTuple):
     seconds: float  # the CPU time that it took
 
 
+class Named(NamedTuple):
+    """What a job is known to read before it has run."""
+
+    programs: tuple[str, ...]
+    files: tuple[str, ...]
+
+
 class Query(NamedTuple):
     key: str  # of the index entry
     flags: tuple[str, ...]
     contents: tuple[str, ...]  # `label=digest` for each tool, each library and the source
-    command: Cc1
-    link: Sequence[str]
+    named: Named
+
+
+def named_by(command: Cc1, link: Sequence[str]) -> Named:
+    files = tuple(flag.value for flag in command.having("library", "reads_file"))
+    return Named((command.clang, *link[:1]), files)
+
+
+def query_of(key: str, flags: Iterable[str], contents: Mapping[str, str], named: Named) -> Query:
+    return Query(key, tuple(flags), tuple(f"{label}={digest}" for label, digest in contents.items()), named)
 
 
 def query(session: Session, command: Cc1, target: str, link: Sequence[str]) -> Query:
@@ -47,7 +62,8 @@ def query(session: Session, command: Cc1, target: str, link: Sequence[str]) -> Q
     ]
     source = portable(command.source, session.root)
     cuid = command.values("-cuid")
-    contents = {**contents_of(session, command, link), source: session.recorder.file(command.source).digest}
+    named = named_by(command, link)
+    contents = {**contents_of(session, named), source: session.recorder.file(command.source).digest}
     if command.has("-fdiagnostics-absolute-paths") or (
         has_locations and not any(command.values(_FOLDER_FLAGS[0]))
     ):
@@ -56,26 +72,20 @@ def query(session: Session, command: Cc1, target: str, link: Sequence[str]) -> Q
     if command.has("-fopenmp") or (command.has("-fgpu-rdc") and not cuid):
         status = os.stat(command.source)
         contents["the source's inode"] = f"{status.st_dev}:{status.st_ino}"
-    return Query(
-        key_of("pass", __version__, source, target, command.action, *cuid),
-        (*flags, *link[1:]),
-        tuple(f"{label}={digest}" for label, digest in contents.items()),
-        command,
-        link,
-    )
+    key = key_of("pass", __version__, source, target, command.action, *cuid)
+    return query_of(key, (*flags, *link[1:]), contents, named)
 
 
-def contents_of(session: Session, command: Cc1, link: Sequence[str]) -> dict[str, str]:
-    """The digest of each program and each file that the job's flags name."""
-    programs = {program: tools.identify(session, program).identity for program in (command.clang, *link[:1])}
-    paths = [flag.value for flag in command.having("library", "reads_file")]
-    return {**programs, **dict(zip(paths, session.digests(paths), strict=True))}
+def contents_of(session: Session, named: Named) -> dict[str, str]:
+    """The digest of each program and each file."""
+    programs = {program: tools.identify(session, program).identity for program in named.programs}
+    return {**programs, **dict(zip(named.files, session.digests(named.files), strict=True))}
 
 
-def confirm(session: Session, command: Cc1, link: Sequence[str]) -> None:
+def confirm(session: Session, named: Named) -> None:
     """Raises unless what `contents_of` read before the job is what the job will have seen."""
-    session.recorder.confirm(flag.value for flag in command.having("library", "reads_file"))
-    tools.confirm(session, (command.clang, *link[:1]))
+    session.recorder.confirm(named.files)
+    tools.confirm(session, named.programs)
 
 
 def look_up(session: Session, wanted: Query) -> Product | str:
@@ -99,7 +109,7 @@ def record(session: Session, wanted: Query, product: Product) -> None:
     store = session.store
     # Targets share their evidence, which was taken when the first of them ended.
     session.recorder.confirm(product.files)
-    confirm(session, wanted.command, wanted.link)
+    confirm(session, wanted.named)
     files = store.put_blob(join_words([portable(path, session.root) for path in product.files]))
     key_fields = [join_words(wanted.flags), join_words(wanted.contents), join_words(product.evidence)]
     results = [

@@ -1,13 +1,13 @@
 """What the parts of this package share during one run of the driver."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from amdgpu_driver.once import Memo
 from amdgpu_driver.process import Outcome
 from amdgpu_driver.reuse import facts
-from amdgpu_driver.reuse.evidence import Recorder, now
+from amdgpu_driver.reuse.evidence import Recorder
 from amdgpu_driver.reuse.facts import Checker, Fact
 from amdgpu_driver.reuse.store import Store
 
@@ -15,7 +15,13 @@ from amdgpu_driver.reuse.store import Store
 class Run(Protocol):
     """Runs a process when the job limit allows."""
 
-    def __call__(self, argv: Sequence[str], label: str, stdin: bytes = b"") -> Outcome: ...
+    def __call__(
+        self,
+        argv: Sequence[str],
+        label: str,
+        stdin: bytes = b"",
+        environment: Mapping[str, str] | None = None,
+    ) -> Outcome: ...
 
 
 class Session(NamedTuple):
@@ -28,12 +34,14 @@ class Session(NamedTuple):
     scratch: str
     # Evidence for what keys were made of: tools and libraries. A whole command rests on it too.
     keyed: list[str]
+    # The values of -D and -U flags that the next compile is unlikely to have.
+    passing_macros: frozenset[str] = frozenset()
 
     @classmethod
     def begin(cls, store: Store, scratch: str, hip_include: str = "", root: str = "") -> "Session":
         """Call it before any job starts: a file that changes after this is not trusted."""
         checker = Checker(store, os.fsencode(root))
-        return cls(store, Recorder(now()), checker, Memo(), root, hip_include, scratch, [])
+        return cls(store, Recorder(facts.now(), scratch), checker, Memo(), root, hip_include, scratch, [])
 
     def save(self, taken: Sequence[Fact]) -> str:
         return self.store.put_blob(facts.encode(list(dict.fromkeys(taken))))

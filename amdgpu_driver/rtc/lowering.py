@@ -43,7 +43,7 @@ def jobs(plan: Plan) -> tuple[Job, ...]:
             argv = command.argv(
                 "-emit-llvm", "-disable-llvm-passes", "-w", "-D__AMDGPU_DRIVER_LISTING", "-o", output
             )
-            listings.append(Job(Kind.COMPILE, tuple(argv), job.target, (output,)))
+            listings.append(job._replace(argv=tuple(argv), outputs=(output,)))
     return tuple(listings)
 
 

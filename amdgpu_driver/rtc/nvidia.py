@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from amdgpu_driver import datafiles, process
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution.scratch import Scratch
+from amdgpu_driver.files import read_file, write_file
 from amdgpu_driver.once import side_by_side
-from amdgpu_driver.pipeline.context import read_file, write_file
 from amdgpu_driver.planning import nvidia_flags
 from amdgpu_driver.reuse import evidence, facts, source_text
 from amdgpu_driver.reuse.store import Store
@@ -17,7 +17,7 @@ from amdgpu_driver.rtc.program import Program
 from amdgpu_driver.rtc.program_cache import Built
 from amdgpu_driver.rtc.request import PRELUDE, PRELUDE_FOLDER, SOURCE_NAME, Request, encode
 from amdgpu_driver.settings import Settings
-from amdgpu_driver.toolchain import components, hip_nvidia
+from amdgpu_driver.toolchain import hip_nvidia, layouts
 from amdgpu_driver.toolchain.hip_nvidia import Cuda
 
 # NVRTC cannot read HIP's or the C library's own headers. It or the prelude has what kernels want of these.
@@ -33,9 +33,10 @@ _FIRST_WITH_OWN_CACHE = (12, 9)
 
 
 def build(request: Request, settings: Settings, store: Store | None) -> Built:
-    since, started = evidence.now(), time.monotonic()
+    since, started = facts.now(), time.monotonic()
     named = request.options.last("--cuda-path")
-    cuda, library = next(hip_nvidia.find_cudas("NVRTC", lambda cuda: cuda.nvrtc, named))
+    survey = layouts.Survey()
+    cuda, library = next(hip_nvidia.find_cudas(survey, "NVRTC", lambda cuda: cuda.nvrtc, named))
     prelude = os.path.join(PRELUDE_FOLDER, PRELUDE)
     headers = {PRELUDE: read_file(prelude)}
     headers |= {name: encode(text) for name, text in {**_STAND_INS, **request.headers}.items()}
@@ -50,18 +51,16 @@ def build(request: Request, settings: Settings, store: Store | None) -> Built:
     results = side_by_side(compile_for, targets)
     reports, logs = zip(*(ptxas.separate(result.log) for result in results), strict=True)
     symbols = {target: dict(enumerate(each.symbols)) for target, each in zip(targets, results, strict=True)}
-    code = results[0].cubin if len(results) == 1 else _fat_binary(cuda, targets, results)
+    code = results[0].cubin if len(results) == 1 else _fat_binary(cuda, survey, targets, results)
     names = lowering.agreed(expressions, symbols)
     program = Program(code, targets, "".join(dict.fromkeys(logs)), names, "".join(reports))
     seconds = time.monotonic() - started
     if store is None or not _is_self_contained(request, given):
         return Built(program, (), seconds)
     table = datafiles.path(nvidia_flags.TABLE)
-    watched = [library, prelude, __file__, cuda.include, components.folder(hip_nvidia.CUDA), cuda.root]
+    watched = [library, prelude, __file__, cuda.include, cuda.root]
     try:
-        stamps = evidence.Recorder(since).stamps(
-            [*watched, *hip_nvidia.places_of_cuda(), *settings.consulted, table]
-        )
+        stamps = evidence.Recorder(since).stamps([*watched, *survey.consulted, *settings.consulted, table])
     except evidence.Unkeyable:
         return Built(program, (), seconds)
     return Built(program, (store.put_blob(facts.encode(stamps)),), seconds)
@@ -88,8 +87,10 @@ def _is_self_contained(request: Request, flags: Sequence[str]) -> bool:
     )
 
 
-def _fat_binary(cuda: Cuda, targets: Sequence[str], results: Sequence[nvrtc.Compiled]) -> bytes:
-    tool = cuda.file("bin/fatbinary")
+def _fat_binary(
+    cuda: Cuda, survey: layouts.Survey, targets: Sequence[str], results: Sequence[nvrtc.Compiled]
+) -> bytes:
+    tool = cuda.file("bin/fatbinary", survey)
     if tool is None:
         raise DriverError(f"several NVIDIA targets need bin/fatbinary, which {cuda} lacks; name one target")
     with Scratch() as scratch:

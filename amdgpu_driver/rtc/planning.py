@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.options import invocation as command_line
-from amdgpu_driver.options.invocation import Input
-from amdgpu_driver.pipeline import repeat, resolution
-from amdgpu_driver.planning import clang_command, listing, planner
+from amdgpu_driver.options.invocation import Invocation
+from amdgpu_driver.planning import clang_command, planner
 from amdgpu_driver.planning.jobs import Plan
 from amdgpu_driver.reuse import command_cache, evidence, facts
 from amdgpu_driver.reuse.store import Store, join_words, key_of, split_words
@@ -20,61 +19,80 @@ from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 _SCRATCH = "\x01scratch"  # stands for the run's folder in a stored list of jobs
 _DEFAULTS = (
     *("--offload-device-only", "-c", "-O3", "-cuid=rtc", "-fno-color-diagnostics", "-fmessage-length=0"),
+    *("-Xclang", "-no-clear-ast-before-backend"),  # it would take time, to free next to nothing
     # C99 allows these, and generated text often defines INFINITY and the like for itself.
     *("-Wno-c++11-narrowing", "-Wno-c99-designator", "-Wno-macro-redefined"),
 )
 
 
+class Workshop(NamedTuple):
+    toolchain: HipAmdToolchain
+    settings: Settings
+    store: Store | None
+    scratch: str
+    since: int  # from before the toolchain was looked for
+
+
 class Planned(NamedTuple):
     plan: Plan
-    toolchain: HipAmdToolchain
     messages: str
     evidence: str  # for what the plan came from; empty when that cannot be pinned down
 
 
 def text_folder(scratch: str) -> str:
     """Where the source and the headers are written. Its name is kept out of code and messages."""
-    return f"{scratch}/text/"
+    return f"{scratch}/text"
 
 
 def output(scratch: str) -> str:
     return f"{scratch}/program"
 
 
-def plan(request: Request, settings: Settings, store: Store | None, scratch: str) -> Planned:
-    since = evidence.now()
-    compiling = request.options.adding("-c")._replace(inputs=(Input(SOURCE_NAME, "hip"),))
-    toolchain = resolution.toolchain_for(resolution.Command(compiling, settings, (), False))
-    folder = text_folder(scratch)
-    words = [*_DEFAULTS, f"-I{folder}", f"-ffile-prefix-map={folder}="]
-    words += [*prelude.flags(request, toolchain, store, scratch), *request.options.words]
-    invocation = command_line.parse([*words, "-x", "hip", folder + SOURCE_NAME, "-o", output(scratch)])
-    invocation = invocation._replace(targets=request.options.targets, spirv_ids=request.options.spirv_ids)
-    if reason := clang_command.reason_for_clang_whole(invocation):
-        raise DriverError(f"rtc cannot take these options: {reason}")
-    question = clang_command.for_listing(invocation, toolchain)
+def plan(request: Request, workshop: Workshop) -> Planned:
+    toolchain, settings, store, scratch, since = workshop
+    may_use_hiprtc = prelude.suits_hiprtc_header(request)
+    choices = [str(may_use_hiprtc), settings.cache_dir, toolchain.clang, *toolchain.clang_flags]
+    key = key_of("rtc plan", command_cache.key(request.options.words), *request.options.targets, *choices)
+    invocation = _invocation(request, scratch)
 
     def planned(commands: list[list[str]], messages: str, own_evidence: str) -> Planned:
         made = planner.plan(invocation, toolchain, commands, scratch, os.getcwd())
-        return Planned(made, toolchain, messages, own_evidence)
+        return Planned(made, messages, own_evidence)
 
-    key = key_of("rtc plan", command_cache.key([word.replace(scratch, _SCRATCH) for word in question]))
     if store and (fields := store.get(key)) and not facts.Checker(store).change([fields[0].decode()]):
         stored = [split_words(field.replace(_SCRATCH.encode(), os.fsencode(scratch))) for field in fields[2:]]
         return planned(stored, os.fsdecode(fields[1]), fields[0].decode())
 
+    from amdgpu_driver.pipeline import repeat
+    from amdgpu_driver.planning import listing
+
+    if reason := clang_command.reason_for_clang_whole(invocation):
+        raise DriverError(f"rtc cannot take these options: {reason}")
+    header = prelude.hiprtc_header(toolchain, store, scratch) if may_use_hiprtc else ""
+    question = clang_command.for_listing(
+        invocation.adding(*prelude.flags(request, toolchain, header)), toolchain
+    )
     listed = listing.Question(question, scratch).answer()
     if listed.status:
         raise CompileError(listed.messages or listed.banner)
     result = planned([list(command) for command in listed.commands], listed.messages, "")
-    if store is None:
+    if store is None or header.startswith(scratch):
         return result
     try:
-        consulted = [*settings.consulted, *toolchain.consulted]
+        consulted = [*settings.consulted, *toolchain.consulted, prelude.library(toolchain), __file__]
         watched = repeat.plan_came_from(request.options, result.plan, consulted, listed.banner)
-        saved = store.put_blob(facts.encode(evidence.Recorder(since).stamps(watched)))
+        taken = evidence.Recorder(since).stamps(watched)
+        taken += [evidence.Recorder(facts.now()).file(header).fact] if header else []
     except evidence.Unkeyable:
         return result
+    saved = store.put_blob(facts.encode(taken))
     jobs = [join_words([word.replace(scratch, _SCRATCH) for word in each]) for each in listed.commands]
     store.put(key, [saved.encode(), os.fsencode(listed.messages), *jobs])
     return result._replace(evidence=saved)
+
+
+def _invocation(request: Request, scratch: str) -> Invocation:
+    folder, options = text_folder(scratch), request.options
+    words = [*_DEFAULTS, f"-I{folder}", f"-ffile-prefix-map={folder}/=", *options.words]
+    parsed = command_line.parse([*words, "-x", "hip", f"{folder}/{SOURCE_NAME}", "-o", output(scratch)])
+    return parsed._replace(targets=options.targets, spirv_ids=options.spirv_ids)

@@ -44,7 +44,7 @@ def _key(request: Request) -> str:
 
 def _look_up(store: Store, key: str, request: Request) -> Program | None:
     fields = store.get(key)
-    if fields is None or Checker(store).change(split_words(fields[0])):
+    if fields is None or Checker(store, root=None).change(split_words(fields[0])):
         return None
     _, milliseconds, code, log, report, symbols = fields
     store.count(ledger.MILLISECONDS_SAVED, int(milliseconds))

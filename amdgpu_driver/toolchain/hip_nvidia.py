@@ -24,9 +24,9 @@ class Cuda(NamedTuple):
     def __str__(self) -> str:
         return "CUDA {}.{} at {}".format(*self.version, self.root)
 
-    def file(self, name: str) -> str | None:
+    def file(self, name: str, survey: layouts.Survey) -> str | None:
         path = os.path.join(self.root, name)
-        return path if os.path.isfile(path) else None
+        return path if survey.exists(path) else None
 
 
 class HipNvidiaToolchain(NamedTuple):
@@ -34,6 +34,7 @@ class HipNvidiaToolchain(NamedTuple):
     nvcc: str
     hip_include: str
     hip_version: tuple[int, int]
+    consulted: tuple[str, ...]  # every path, present or not, that had a part in choosing it
 
     def __str__(self) -> str:
         return "{}, with the headers of HIP {}.{} at {}".format(
@@ -45,13 +46,17 @@ def find_toolchain(
     settings: Settings, cuda_path: str | None = None, hip_path: str | None = None
 ) -> HipNvidiaToolchain:
     """The first CUDA that the headers fit. One that the user named is used, or it is an error."""
-    hip = _hip_root(settings, hip_path)
-    version = layouts.Survey().hip_version(hip)
-    having_nvcc = list(find_cudas("nvcc", lambda cuda: cuda.file("bin/nvcc"), cuda_path))
-    for cuda, nvcc in having_nvcc:
+    survey = layouts.Survey()
+    hip = _hip_root(survey, settings, hip_path)
+    version = survey.hip_version(hip)
+    too_new = []
+    for cuda, nvcc in find_cudas(survey, "nvcc", lambda cuda: cuda.file("bin/nvcc", survey), cuda_path):
         if version[0] >= _oldest_hip(cuda):
-            return HipNvidiaToolchain(cuda, nvcc, os.path.join(hip, "include"), version)
-    cuda = having_nvcc[0][0]
+            return HipNvidiaToolchain(
+                cuda, nvcc, os.path.join(hip, "include"), version, tuple(survey.consulted)
+            )
+        too_new.append(cuda)
+    cuda = too_new[0]
     named = _named_cuda(cuda_path)
     raise DriverError(
         f"the headers of HIP {version[0]}.{version[1]} at {hip} do not compile with {cuda}, which needs HIP "
@@ -63,17 +68,18 @@ def find_toolchain(
 
 def find_cuda_file(name: str, cuda_path: str | None = None) -> str:
     """`name` is a path below CUDA's root."""
-    return next(find_cudas(name, lambda cuda: cuda.file(name), cuda_path))[1]
+    survey = layouts.Survey()
+    return next(find_cudas(survey, name, lambda cuda: cuda.file(name, survey), cuda_path))[1]
 
 
 def find_cudas(
-    what: str, part_of: Callable[[Cuda], str | None], cuda_path: str | None = None
+    survey: layouts.Survey, what: str, part_of: Callable[[Cuda], str | None], cuda_path: str | None = None
 ) -> Iterator[tuple[Cuda, str]]:
     """Each CUDA that has a part, with that part's path, best first. None at all is an error."""
     named = _named_cuda(cuda_path)
     is_found = False
-    for cuda in filter(None, map(_cuda_at, [named[0]] if named else _usual_cuda_roots(layouts.Survey()))):
-        if part := part_of(cuda):
+    for root in [named[0]] if named else _usual_cuda_roots(survey):
+        if (cuda := _cuda_at(survey, root)) and (part := part_of(cuda)):
             is_found = True
             yield cuda, part
     if is_found:
@@ -99,14 +105,8 @@ def _named_cuda(cuda_path: str | None) -> tuple[str, str] | None:
     return next(((os.path.abspath(path), by) for path, by in choices if path), None)
 
 
-def places_of_cuda() -> list[str]:
-    """Every path, present or not, at which another CUDA could appear."""
-    survey = layouts.Survey()
-    return [*_usual_cuda_roots(survey), *survey.consulted]
-
-
 def _usual_cuda_roots(survey: layouts.Survey) -> Iterator[str]:
-    if components.is_installed(CUDA):
+    if survey.exists(os.path.join(components.folder(CUDA), components.RECEIPT)):
         yield components.folder(CUDA)
     # Images and modules set this for other tools, so it is a hint and not a demand.
     yield from map(os.path.abspath, filter(None, [os.environ.get("CUDA_HOME")]))
@@ -118,8 +118,7 @@ def _usual_cuda_roots(survey: layouts.Survey) -> Iterator[str]:
             yield from survey.expand(path)
 
 
-def _cuda_at(root: str) -> Cuda | None:
-    survey = layouts.Survey()
+def _cuda_at(survey: layouts.Survey, root: str) -> Cuda | None:
     patterns = [pattern.format(root=root) for pattern in _table()["cuda_prefixes"]]
     for prefix in survey.folders_with("include/cuda_runtime_api.h", patterns):
         with open(f"{prefix}/include/cuda_runtime_api.h", "rb") as file:
@@ -134,9 +133,9 @@ def _cuda_at(root: str) -> Cuda | None:
     return None
 
 
-def _hip_root(settings: Settings, hip_path: str | None) -> str:
+def _hip_root(survey: layouts.Survey, settings: Settings, hip_path: str | None) -> str:
     for root, by in ((hip_path, "--hip-path"), (os.environ.get("HIP_PATH"), "HIP_PATH")):
-        if root and not os.path.exists(os.path.join(root, _NVIDIA_HEADER)):
+        if root and not survey.exists(os.path.join(root, _NVIDIA_HEADER)):
             raise DriverError(
                 f"{root} ({by}) has no {_NVIDIA_HEADER}. Install AMD's hip-runtime-nvidia package there, "
                 f"or leave out {by} to get the portable headers"
@@ -144,5 +143,5 @@ def _hip_root(settings: Settings, hip_path: str | None) -> str:
         if root:
             return os.path.abspath(root)
     roots = [*filter(None, [os.environ.get("ROCM_PATH")]), *_table()["hip_roots"]]
-    found = None if settings.toolchain else next(layouts.Survey().folders_with(_NVIDIA_HEADER, roots), None)
+    found = None if settings.toolchain else next(survey.folders_with(_NVIDIA_HEADER, roots), None)
     return found or components.ensure(HEADERS, settings, "no HIP headers for NVIDIA were found")

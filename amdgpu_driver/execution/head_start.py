@@ -1,0 +1,89 @@
+"""Starts clang or lld before its job is ready, on a core that would otherwise be idle.
+
+Loading LLVM is a quarter of a small compile and nearly all of a small link. Both programs read their response
+files in order before they do anything else. So one whose first is a pipe waits there, fully loaded, until the
+pipe is closed, and then finds its arguments in the second.
+"""
+
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from amdgpu_driver.files import write_file
+from amdgpu_driver.options import response_files
+from amdgpu_driver.process import Child
+
+# The words that select a mode must be on the command line itself.
+_WORDS_OF_A_MODE = {"-cc1": 2, "-flavor": 3}
+
+_gates: set[int] = set()
+
+
+def _forget_gates() -> None:
+    """A forked copy of the program that calls us would keep the pipes open, and the tools waiting."""
+    while _gates:
+        os.close(_gates.pop())
+
+
+os.register_at_fork(after_in_child=_forget_gates)
+
+
+class _Waiting(NamedTuple):
+    mode: tuple[str, ...]
+    child: Child
+    gate: int
+    arguments: str  # the file that it will read them from
+
+
+class HeadStart:
+    def __init__(self, scratch: str) -> None:
+        self._scratch = scratch
+        self._waiting: list[_Waiting] = []
+        self._lock = threading.Lock()
+
+    def give(self, argv: Sequence[str]) -> None:
+        """To a job that starts with the same program and mode as `argv`."""
+        mode = _mode(argv)
+        if not mode or not os.path.isdir("/proc/self/fd"):
+            return
+        arguments = os.path.join(self._scratch, f"{os.urandom(6).hex()}.rsp")
+        reader, gate = os.pipe()
+        _gates.add(gate)
+        try:
+            child = Child([*mode, "@/proc/self/fd/0", f"@{arguments}"], reader)
+        except BaseException:
+            _open(gate)
+            raise
+        self._waiting.append(_Waiting(mode, child, gate, arguments))
+
+    def take(self, argv: Sequence[str]) -> Child | None:
+        """A process that was waiting, and now runs `argv`."""
+        mode = _mode(argv)
+        with self._lock:
+            waiting = next((each for each in self._waiting if each.mode == mode), None)
+            if waiting is None or not all(argv):  # a response file cannot hold an empty word
+                return None
+            write_file(waiting.arguments, response_files.join(argv[len(mode) :]))
+            self._waiting.remove(waiting)
+        _open(waiting.gate)
+        return waiting.child
+
+    def close(self) -> None:
+        """Ends those that no job has taken."""
+        with self._lock:
+            while self._waiting:
+                waiting = self._waiting.pop()
+                waiting.child.end(signal.SIGKILL)
+                waiting.child.collect()
+                _open(waiting.gate)
+
+
+def _mode(argv: Sequence[str]) -> tuple[str, ...]:
+    return tuple(argv[: _WORDS_OF_A_MODE.get("".join(argv[1:2]), 0)])
+
+
+def _open(gate: int) -> None:
+    _gates.remove(gate)
+    os.close(gate)
