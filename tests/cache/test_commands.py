@@ -10,6 +10,8 @@ import pytest
 from caching import Project, driver_after, passes, source, value
 from compiling import DRIVER, driver, run
 
+from amdgpu_driver.reuse import bitcode_assembly
+
 DEFAULT = "#ifndef VALUE\n#define VALUE 1\n#endif"
 CALLS_LIBRARY = """
 extern "C" __device__ int from_library();
@@ -332,3 +334,18 @@ def test_a_device_link_whose_assembly_reads_a_file_is_not_cached(project, direct
         linked = driver(*link, "-o", "linked.o", "--explain", cwd=project.folder)
         assert data.encode() in (project / "linked.o").read_bytes()
     assert "has the assembler read a file" in linked.stderr
+
+
+def test_such_assembly_is_found_at_every_bit_offset_and_a_path_is_not_taken_for_it(project):
+    for text, reads_file in ((".include", True), ("/include", False), (".ind", False)):
+        project.write({"a.c": f'void f() {{ __asm__("{text}"); }}'})
+        run(project.toolchain.clang, "-cc1", "-emit-llvm-bc", "a.c", cwd=project.folder)
+        module = (project / "a.bc").read_bytes()
+        for bits in range(8):
+            shifted = (int.from_bytes(module, "little") << bits).to_bytes(len(module) + 1, "little")
+            assert bitcode_assembly.reads_file(module[:4] + shifted) == reads_file
+
+
+def test_a_build_for_spirv_is_cached_whole(project):
+    project.flags += ["--offload-arch=amdgcnspirv", "-I/usr/include"]
+    project.build_until_cached()
