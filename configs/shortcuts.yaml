@@ -94,7 +94,10 @@ precompiled_headers: [
   hip/hip_runtime.h, hip/hip_runtime_api.h, hip/hip_fp16.h, hip/hip_bf16.h, hip/hip_bfloat16.h,
   hip/hip_fp8.h, hip/hip_complex.h, hip/hip_cooperative_groups.h, hip/hip_vector_types.h, hip/hip_ext.h,
   hip/hip_math_constants.h, hip/hip_version.h, hip/hip_common.h, hip/hiprtc.h,
-  amdgpu_driver_rtc.h, rocprim/, hipcub/, thrust/]
+  rocprim/, hipcub/, thrust/]
+
+# Likewise, and found only by run-time compilation (tests/rtc/test_rtc.py).
+precompiled_prelude: amdgpu_driver_rtc.h
 
 # Whether each is defined in a HIP compile on Linux. No header above changes that, so a condition on these
 # ahead of a file's includes can be followed (tests/reuse/test_conditions.py checks each against clang).

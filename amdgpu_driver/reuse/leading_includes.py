@@ -73,7 +73,8 @@ def find(session: Session, command: Cc1) -> list[Include]:
 
 @functools.cache
 def _may_precompile(name: str) -> bool:
-    allowed = datafiles.load("configs/shortcuts.yaml")["precompiled_headers"]
+    table = datafiles.load("configs/shortcuts.yaml")
+    allowed = [*table["precompiled_headers"], table["precompiled_prelude"]]
     return name in allowed or (name.partition("/")[0] + "/" in allowed and ".." not in name)
 
 

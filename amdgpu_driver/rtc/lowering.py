@@ -40,6 +40,8 @@ def jobs(plan: Plan) -> tuple[Job, ...]:
         if job.kind is Kind.COMPILE and job.source:
             output = f"{job.outputs[0]}.names.ll"
             command = cc1.parse(job.argv).without("action", "output", "dependency", "library")
+            # A listing with its own command line in it could not be cached.
+            command = command._replace(flags=tuple(f for f in command.flags if f.name != "-fembed-bitcode"))
             argv = command.argv(
                 "-emit-llvm", "-disable-llvm-passes", "-w", "-D__AMDGPU_DRIVER_LISTING", "-o", output
             )

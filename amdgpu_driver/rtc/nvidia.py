@@ -1,11 +1,13 @@
 """Compiles kernel text for NVIDIA, with NVRTC."""
 
 import os
+import threading
 import time
 from collections.abc import Sequence
 
 from amdgpu_driver import datafiles, process
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.execution import machine
 from amdgpu_driver.execution.scratch import Scratch
 from amdgpu_driver.files import read_file, write_file
 from amdgpu_driver.once import side_by_side
@@ -43,10 +45,12 @@ def build(request: Request, settings: Settings, store: Store | None) -> Built:
     given = nvidia_flags.for_nvrtc(request.options.arguments)
     flags = [*_own_flags(request, cuda), *given]
     targets, expressions = request.options.targets, request.name_expressions
+    slots = threading.Semaphore(settings.jobs or machine.cpu_count())
 
     def compile_for(target: str) -> nvrtc.Compiled:
         own = [f"--gpu-architecture={target}", *flags]
-        return nvrtc.compile(library, SOURCE_NAME, encode(request.source), headers, own, expressions)
+        with slots:
+            return nvrtc.compile(library, SOURCE_NAME, encode(request.source), headers, own, expressions)
 
     results = side_by_side(compile_for, targets)
     reports, logs = zip(*(ptxas.separate(result.log) for result in results), strict=True)

@@ -67,7 +67,7 @@ BATCHES = {
         -funwind-tables=2 -stack-protector-buffer-size 4 -fstack-clash-protection -fno-char8_t
         -fms-extensions -fno-sized-deallocation -fno-gnu-keywords -gkey-instructions -foffload-uniform-block
         -fcomplex-arithmetic=improved""",
-    "-O0 -gdwarf-4": "-mrelax-all -ggnu-pubnames",
+    "-O0 -gdwarf-4": "-mrelax-all -ggnu-pubnames -no-clear-ast-before-backend",
     "-O1 -DPRINTS -mprintf-kind=buffered": "-fno-inline -emit-llvm-uselists",
     "-Oz -gline-tables-only": "-O -Og -Oz -stack-protector 0",
 }
