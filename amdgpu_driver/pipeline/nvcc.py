@@ -1,5 +1,7 @@
 """Runs one nvcc compile, or takes it from the cache. nvcc is not taken apart, so the job is one pass."""
 
+import re
+
 from amdgpu_driver import atomic
 from amdgpu_driver.files import read_file, write_file
 from amdgpu_driver.formats import depfile
@@ -13,6 +15,9 @@ from amdgpu_driver.reuse.pass_cache import Product
 from amdgpu_driver.reuse.session import Session
 
 STAGE = "nvcc"
+
+# With -rdc, a source without an external symbol gets an ID that no two objects of a program may share.
+_RANDOM_ID = rb"__fatbinwrap_\w+_[0-9a-f]{8}_\d+\0"
 
 
 def compile(context: Context, session: Session, index: int) -> Result | None:
@@ -47,6 +52,8 @@ def _make(context: Context, session: Session, index: int, survey: nvcc_survey.Su
     listed = depfile.read(read_file(job.depfile), [RULE_TARGET]) if job.depfile else []
     product = Product(read_file(output), outcome.stderr, tuple(listed), (), outcome.seconds)
     try:
+        if re.search(_RANDOM_ID, product.output):
+            raise Unkeyable("it has no external symbol, so nvcc has given it a random ID")
         evidence = nvcc_inputs.evidence(session, survey.preprocessing, read_file(rules))
         products.keep(session, survey.query, product._replace(evidence=(evidence,)))
     except (Unkeyable, OSError) as reason:

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from amdgpu_driver import atomic
+from amdgpu_driver.errors import DriverError
 from amdgpu_driver.execution import jobserver, machine
 from amdgpu_driver.execution.executor import Executor, Span
 from amdgpu_driver.execution.head_start import HeadStart
@@ -89,7 +90,7 @@ def run(plan: Plan, toolchain: Toolchain, resources: Resources, stdin: bytes = b
         schedule.stop()
         head_start.close()
         if not is_whole:
-            _remove_unfinished(plan, results)
+            _clear_up(plan, results)
     return Finished(results, context.notes, executor.spans, context.session)
 
 
@@ -131,9 +132,19 @@ def _write_dependency_files(files: tuple[DependencyFile, ...]) -> None:
         atomic.write_output(path, text)
 
 
-def _remove_unfinished(plan: Plan, results: list[Result]) -> None:
-    """An object from an earlier build would pass for this one's, so it goes too."""
+def _clear_up(plan: Plan, results: list[Result]) -> None:
+    """After a failure. The objects that were finished stay, so they need their new dependency files."""
     finished = sum(not result.outcome.status for result in results)
+    written = {job.depfile for job in plan.jobs[:finished]}
+    try:
+        _write_dependency_files(tuple(f for f in plan.dependency_files if written.issuperset(f.parts)))
+    except (DriverError, OSError):
+        finished = 0
+    _remove_unfinished(plan, finished)
+
+
+def _remove_unfinished(plan: Plan, finished: int) -> None:
+    """An object from an earlier build would pass for this one's, so it goes too."""
     sources = {os.path.realpath(job.source) for job in plan.jobs if job.source}
     for job in plan.jobs[finished if finished < len(plan.jobs) else 0 :]:
         for path in plan.results(job):

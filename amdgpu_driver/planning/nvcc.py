@@ -15,8 +15,10 @@ from amdgpu_driver.toolchain.hip_nvidia import HipNvidiaToolchain
 RULE_TARGET = "x"  # of the rule in a job's private dependency file
 
 _PREPROCESSES = ("-E", "-M", "-MM")
+_DRY_RUN = ("--dryrun", "-dryrun")
 _DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MF", "-MT", "-MQ", "-MP")
 _LANGUAGES = {"hip": "cu", "cuda": "cu", "cu": "cu", "c": "c", "c++": "c++"}
+_KNOWN_TO_NVCC = (".c", ".cc", ".cpp", ".cxx", ".cu")  # as sources, without -x
 
 
 def plan(invocation: Invocation, toolchain: HipNvidiaToolchain, scratch: str) -> Plan:
@@ -28,7 +30,7 @@ def plan(invocation: Invocation, toolchain: HipNvidiaToolchain, scratch: str) ->
     output = invocation.last("-o")
     if output and not invocation.links and len(invocation.inputs) > 1:
         raise DriverError("cannot specify -o when generating multiple output files")
-    lists_inputs = invocation.has("-MD", "-MMD") and not invocation.has(*_PREPROCESSES)
+    lists_inputs = invocation.has("-MD", "-MMD") and not invocation.has(*_PREPROCESSES, *_DRY_RUN)
     common = _common(invocation, toolchain, _DEPENDENCY_FLAGS * lists_inputs)
     jobs: list[Job] = []
     linked = []
@@ -38,7 +40,7 @@ def plan(invocation: Invocation, toolchain: HipNvidiaToolchain, scratch: str) ->
         private = f"{scratch}/{number}.d" * lists_inputs
         if not invocation.links:
             jobs.append(_compile(invocation, common, source, output, private))
-        elif source.language:
+        elif source.language or source.path.endswith(_KNOWN_TO_NVCC):
             jobs.append(_compile(invocation, common, source, f"{scratch}/{number}.o", private))
             linked.append(jobs[-1].outputs[0])
         else:

@@ -33,7 +33,10 @@ def evidence(session: Session, preprocessing: Cc1, rules: bytes) -> str:
     # GCC lists a system header under its real path if that is shorter, which hides the links on the way.
     folders = [os.fsencode(folder.prefix) for folder in search_path.folders(preprocessing, "")]
     read = set(map(search_path.real_path, files))
-    found = list(dict.fromkeys(map(os.fsdecode, recorder.lookups(folders, taken.names).found)))
+    paths = recorder.lookups(folders, taken.names).found
+    for path in files:
+        paths += recorder.lookups([os.fsencode(os.path.dirname(path))], recorder.scan(path).nearby).found
+    found = list(dict.fromkeys(map(os.fsdecode, paths)))
     spelt = [path for path in found if search_path.real_path(path) in read]
     if any(kind == facts.OTHER_FILE for kind, *_ in recorder.identities(dict.fromkeys([*files, *found]))):
         raise Unkeyable("two headers are copies, and GCC's #pragma once tells those apart by their dates")

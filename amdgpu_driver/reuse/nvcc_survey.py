@@ -85,8 +85,9 @@ def take(session: Session, run: Run, job: Job) -> Survey:
         "what nvcc would run": key_of(*(lasting(shlex.join(words)) for words in steps)),
         "GCC's set-up": key_of(gcc.description, *gcc.folders, *language),
     }
-    # Sources without an external symbol get a random ID, which two objects of one program must not share.
-    key = key_of("nvcc pass", __version__, os.getcwd(), job.source, lasting(job.outputs[0]))
+    # nvcc names things after the source's whole path, and GCC's debug information has the folder as typed.
+    folders = os.getcwd(), os.environ.get("PWD", "")
+    key = key_of("nvcc pass", __version__, *folders, job.source, lasting(job.outputs[0]))
     query = pass_cache.query_of(key, map(lasting, job.argv[1:]), contents, named)
     return Survey(query, _in_clangs_terms(job.source, flags, gcc.folders, session.hip_include))
 
@@ -156,7 +157,9 @@ def _find(session: Session, name: str, path: Sequence[str]) -> str:
         return os.path.join(os.getcwd(), name)
     for place, folder in enumerate(path):
         program = os.path.join(os.getcwd(), folder, name)
-        if os.path.isfile(program) and os.access(program, os.X_OK):
+        if os.path.isfile(program):
+            if not os.access(program, os.X_OK):
+                raise Unkeyable(f"{program} would be run if it were executable, which is not watched")
             _watch(session, path[: place + 1], [name])
             return program
     raise Unkeyable(f"{name} is not on the PATH")

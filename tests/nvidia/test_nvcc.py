@@ -44,6 +44,16 @@ def test_sources_and_objects_mix_and_text_stays_text(oracles, tmp_path):
     assert "[$ORIGIN/a b]" in run(oracles / "llvm-readelf", "-d", tmp_path / "a.out").stdout
 
 
+def test_every_source_that_is_compiled_has_its_dependencies_written(tmp_path):
+    for name, text in {"a.h": "", "a.cpp": '#include "a.h"\nint main() {}', "bad.cpp": "error"}.items():
+        (tmp_path / name).write_text(text)
+    driver(SM, "-MMD", "a.cpp", "-o", "program", cwd=tmp_path)
+    assert (tmp_path / "program.d").read_text().split() == ["program:", "a.cpp", "\\", "a.h"]
+    assert driver(SM, "-MMD", "-c", "a.cpp", "bad.cpp", cwd=tmp_path, check=False).returncode == 1
+    assert sorted(path.name for path in tmp_path.glob("[ab]*.[od]")) == ["a.d", "a.o"]
+    assert "#$ gcc" in driver(SM, "-MMD", "-c", "a.cpp", "--dryrun", cwd=tmp_path).stderr
+
+
 def test_device_flags_change_the_ptx(tmp_path):
     (tmp_path / "k.hip").write_text("__global__ void k(float *x) { x[0] = x[1] * x[2] + x[3] / x[4]; }")
 

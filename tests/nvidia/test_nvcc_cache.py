@@ -84,6 +84,32 @@ def test_edited_shadowing_and_relinked_headers_are_seen():
         assert (value(second), second.counted) == (expected, {"command hits": 1})
 
 
+def test_a_relinked_header_beside_a_system_header_is_seen():
+    write("system/lib/outer.h", '#include "config.h"\n')
+    write("near/value.h", "#include <lib/outer.h>\n")
+    for number in (1001, 1002):
+        write(f"system/lib/{number}.h", f"#define VALUE {number}\n")
+    for number in (1001, 1002):
+        run("ln", "-sfn", f"{number}.h", "system/lib/config.h")
+        assert value(build(*PTX, "-Inear", "-isystem", f"{os.getcwd()}/system")) == number
+
+
+def test_a_host_compiler_that_becomes_executable_is_seen():
+    write("far/value.h", "#ifndef VALUE\n#define VALUE 1001\n#endif\n")
+    write("bin/gcc", f'#!/bin/sh\nexec {shutil.which("gcc")} -DVALUE=1002 "$@"\n')
+    for mode, expected in ((0o644, 1001), (0o755, 1002)):
+        os.chmod("bin/gcc", mode)
+        path = {"PATH": f"{os.getcwd()}/bin:{os.environ['PATH']}"}
+        assert value(build(*PTX, "-Ifar", env=path)) == expected
+
+
+def test_debug_information_names_the_folder_as_it_was_typed(tmp_path_factory):
+    for name in ("one", "two"):
+        link = tmp_path_factory.mktemp("links") / name
+        link.symlink_to(os.getcwd())
+        assert os.fsencode(link) in build(SM, "-c", "-g", "-Ifar", env={"PWD": str(link)}).output
+
+
 def test_flags_from_nvccs_own_variables_are_in_the_key():
     write("far/value.h", "")
     results = [build(*PTX, "-Ifar", env={"NVCC_APPEND_FLAGS": f"-DVALUE={n}"}) for n in (1001, 1002, 1001)]
@@ -106,6 +132,12 @@ def test_what_cannot_be_checked_is_compiled_each_time(flags, text, reason):
     first, second = (build(*PTX, "-Ifar", "--explain", *flags) for _ in range(2))
     assert re.search(f"not cached: .*{reason}", first.stderr)
     assert (value(second), second.counted["nvcc hits"]) == (1001, 0)
+
+
+def test_objects_with_a_random_id_get_one_each():
+    write("k.hip", "static __global__ void k() {}\nstatic int launched = (k<<<1, 1>>>(), 1);\n")
+    ids = {re.search(rb"__fatbinwrap\w+", build(SM, "-c", "-fgpu-rdc").output)[0] for _ in range(2)}
+    assert len(ids) == 2
 
 
 def test_another_machine_gets_it_from_the_shared_cache(tmp_path_factory):
