@@ -37,6 +37,8 @@ class Child:
         self._streams = [stdin if isinstance(stdin, int) else os.memfd_create("stdin")]
         self._streams += [os.memfd_create(name) for name in ("stdout", "stderr")]
         try:
+            if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
+                raise DriverError("SIGCHLD is ignored, so no exit status can be read; set it to SIG_DFL")
             if not isinstance(stdin, int):
                 os.pwrite(self._streams[0], stdin, 0)
             self.pid = os.posix_spawnp(
@@ -49,6 +51,9 @@ class Child:
         except OSError as error:
             self._close()
             raise _cannot_run(argv[0], error) from None
+        except BaseException:
+            self._close()
+            raise
 
     def wait_until_ended(self) -> None:
         """Leaves the process unreaped, so that its ID cannot yet belong to another."""

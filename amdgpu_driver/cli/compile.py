@@ -25,6 +25,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 def main(words: list[str], command_key: str, shim: str, root: str) -> int:
     make = jobserver.connect(os.environ.get("MAKEFLAGS", ""))
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # a daemon that ignores it hands that down
     try:
         for number in _ENDING_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:

@@ -5,36 +5,40 @@ files in order before they do anything else. So one whose first is a pipe waits 
 pipe is closed, and then finds its arguments in the second.
 """
 
+import contextlib
 import os
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from amdgpu_driver.errors import DriverError
 from amdgpu_driver.files import write_file
+from amdgpu_driver.once import Once
 from amdgpu_driver.options import response_files
 from amdgpu_driver.process import Child
 
 # The words that select a mode must be on the command line itself.
 _WORDS_OF_A_MODE = {"-cc1": 2, "-flavor": 3}
 
+# A forked copy of the program that calls us would keep the pipes open, and the tools waiting.
 _gates: set[int] = set()
+_no_fork = threading.RLock()
 
 
 def _forget_gates() -> None:
-    """A forked copy of the program that calls us would keep the pipes open, and the tools waiting."""
     while _gates:
         os.close(_gates.pop())
+    _no_fork.release()
 
 
-os.register_at_fork(after_in_child=_forget_gates)
+os.register_at_fork(before=_no_fork.acquire, after_in_parent=_no_fork.release, after_in_child=_forget_gates)
 
 
 class _Waiting(NamedTuple):
     mode: tuple[str, ...]
-    child: Child
-    gate: int
     arguments: str  # the file that it will read them from
+    started: Callable[[], tuple[Child, int]]  # with its gate
 
 
 class HeadStart:
@@ -49,14 +53,9 @@ class HeadStart:
         if not mode or not os.path.isdir("/proc/self/fd"):
             return
         arguments = os.path.join(self._scratch, f"{os.urandom(6).hex()}.rsp")
-        reader, gate = os.pipe()
-        _gates.add(gate)
-        try:
-            child = Child([*mode, "@/proc/self/fd/0", f"@{arguments}"], reader)
-        except BaseException:
-            _open(gate)
-            raise
-        self._waiting.append(_Waiting(mode, child, gate, arguments))
+        started = Once(lambda: _start([*mode, "@/proc/self/fd/0", f"@{arguments}"]))
+        self._waiting.append(_Waiting(mode, arguments, started))
+        started.start().join()  # in the main thread, an interrupt could lose the process's ID
 
     def take(self, argv: Sequence[str]) -> Child | None:
         """A process that was waiting, and now runs `argv`."""
@@ -67,23 +66,37 @@ class HeadStart:
                 return None
             write_file(waiting.arguments, response_files.join(argv[len(mode) :]))
             self._waiting.remove(waiting)
-        _open(waiting.gate)
-        return waiting.child
+        child, gate = waiting.started()
+        _open(gate)
+        return child
 
     def close(self) -> None:
         """Ends those that no job has taken."""
         with self._lock:
             while self._waiting:
-                waiting = self._waiting.pop()
-                waiting.child.end(signal.SIGKILL)
-                waiting.child.collect()
-                _open(waiting.gate)
+                with contextlib.suppress(DriverError):
+                    child, gate = self._waiting.pop().started()
+                    child.end(signal.SIGKILL)
+                    _open(gate)
+                    child.collect()
 
 
 def _mode(argv: Sequence[str]) -> tuple[str, ...]:
     return tuple(argv[: _WORDS_OF_A_MODE.get("".join(argv[1:2]), 0)])
 
 
+def _start(argv: Sequence[str]) -> tuple[Child, int]:
+    with _no_fork:
+        reader, gate = os.pipe()
+        _gates.add(gate)
+    try:
+        return Child(argv, reader), gate
+    except BaseException:
+        _open(gate)
+        raise
+
+
 def _open(gate: int) -> None:
-    _gates.remove(gate)
-    os.close(gate)
+    with _no_fork:
+        _gates.remove(gate)
+        os.close(gate)

@@ -1,5 +1,6 @@
 """Compiles the passes of one source with every shortcut that is safe, and falls back where one is not."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -112,11 +113,16 @@ class Unit:
         output, messages = made.output, made.outcome.stderr
         evidence = front_end.evidence(self._session, made, (output, messages)) if query else ()
         product = Product(output, messages, made.files, evidence, made.outcome.seconds)
-        if query and evidence:
-            products.keep(self._session, query, product)
-        elif query:
+        if query and not evidence:
             self._context.note(unit_pass.place, f"not cached: {made.doubt}")
+        elif query and not self._names_the_scratch_folder(product):
+            products.keep(self._session, query, product)
         return product
+
+    def _names_the_scratch_folder(self, product: Product) -> bool:
+        """As a warning about given text does. No later run has that folder."""
+        folder = os.fsencode(self._session.scratch)
+        return folder in product.messages or folder in product.output
 
     def _split(self, unit_pass: Pass) -> Reading | None:
         """None when the back end's result cannot stand in for clang's."""

@@ -176,7 +176,7 @@ class Recorder:
         return status.st_ctime_ns + _COARSEST_FILE_CLOCK * counts_whole_seconds < self._since
 
     def _require_old(self, path: bytes, status: os.stat_result) -> None:
-        if self._is_old(status) or (path.startswith(self._private) and b"/../" not in path):
+        if self._is_old(status) or os.path.normpath(path).startswith(self._private):
             return
         if self._since <= status.st_ctime_ns <= time.time_ns():
             raise ChangedMeanwhile(f"{os.fsdecode(path)} changed during the compile")

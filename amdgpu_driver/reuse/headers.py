@@ -67,8 +67,9 @@ def choose(session: Session, run: Run, command: Cc1, leading: Sequence[Include])
     ]
     # One header serves every value of a passing macro, unless it names that macro.
     passing = [f for f in flags if f.role == "macro" and f.value in session.passing_macros]
-    if passing and leading:
-        names = {os.fsencode(flag.value).partition(b"=")[0].partition(b"(")[0] for flag in passing}
+    names = {os.fsencode(flag.value).partition(b"=")[0].partition(b"(")[0] for flag in passing}
+    # With a header, clang would not warn of a macro that is given twice.
+    if passing and leading and len(names) == len(passing):
         lasting = command._replace(flags=tuple(flag for flag in flags if flag not in passing))
         marked = [each._replace(macros_before=each.macros_before | names) for each in leading]
         chain = _Chain(session, run, lasting, marked)

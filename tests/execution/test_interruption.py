@@ -83,3 +83,8 @@ def test_the_next_run_sweeps_up_after_a_killed_one_but_not_after_a_live_one(temp
     process.communicate()
     driver(*FLAGS, "k.hip", "-DSECOND")
     assert os.listdir(temporary) == []
+
+
+def test_a_parent_that_ignores_sigchld_does_no_harm(temporary):
+    subprocess.run(["env", "--ignore-signal=CHLD", DRIVER, *FLAGS, "k.hip"], check=True)
+    assert Path("k.o").exists()

@@ -151,6 +151,24 @@ def test_headers_on_disk_are_watched(tmp_path):
     assert len(codes) == 4
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"headers": {"a/n.h": '#include "../b.h"', "b.h": ""}},
+        {"headers": {"a/n.h": ""}, "options": ["-Rpass-analysis=kernel-resource-usage"]},
+    ],
+)
+def test_these_are_cached_too(given):
+    first, second = (bare('#include "a/n.h"\n__global__ void k() {}', **given) for _ in range(2))
+    assert second == first._replace(is_from_cache=True)
+
+
+def test_a_macro_that_is_given_twice_draws_its_warning_with_the_precompiled_prelude_too():
+    for number in range(3):
+        options = [f"-DMY_TILE={number}", "-DMY_TILE=9", "-Wmacro-redefined"]
+        assert "'MY_TILE' macro redefined" in rtc.compile("", GFX, options).log
+
+
 def test_text_that_reads_the_clock_is_not_cached():
     text = "__attribute__((used)) __device__ char built[] = __TIME__;"
     assert not any(bare(text).is_from_cache for _ in range(2))

@@ -51,6 +51,15 @@ def test_the_job_limit_holds_and_an_interrupt_leaves_nothing(limit, tmp_path):
         assert (caller.children(), os.listdir(tmp_path)) == ([], [])
 
 
+def test_an_ignored_sigchld_is_named():
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        with pytest.raises(rtc.CompileError, match="SIGCHLD is ignored"):
+            rtc.compile(KERNEL, ["gfx90a"], ["-nogpuinc"])
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
 def working_children(caller):
     try:
         return [child for child in caller.children() if child.cpu_times().user > 0.3]
