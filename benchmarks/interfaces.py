@@ -1,8 +1,10 @@
 """python -m benchmarks.interfaces: each other way in, beside its peer, on small and large inputs."""
 
 import os
+import shlex
 import shutil
 import statistics
+import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import NamedTuple
 import click
 
 from amdgpu_driver import settings
+from amdgpu_driver.toolchain import components
 from amdgpu_driver.toolchain.discovery import find_toolchain
 from benchmarks.contenders import CLANG, OURS, Contender
 from benchmarks.scenarios import SIX
@@ -19,6 +22,11 @@ from benchmarks.units import CORPUS
 from tests.oracles import bin_folder
 
 _EXAMPLES = Path(__file__).parent.parent / "examples"
+_NEW_KERNEL = {
+    ".hip": "__global__ void NAME() {}\n",
+    ".cl": "kernel void NAME() {}\n",
+    ".ll": "define amdgpu_kernel void @NAME() { ret void }\n",
+}
 _USUAL_KERNELS, _USUAL_HEADERS, _USUAL_OBJECTS = 20, 100, 100
 
 
@@ -53,6 +61,28 @@ def _compiles(folder: Path, driver: str, clang: Sequence[str]) -> Iterator[Case]
             yield Case(f"{count} {kind}, empty cache", [driver, *words], [*clang, *words], is_cold=True)
 
 
+def _other_inputs(folder: Path, driver: str, clang: Sequence[str], libraries: str) -> Iterator[Case]:
+    for name in ("scale.ll", "blur.cl"):
+        source = shutil.copy(_EXAMPLES / name, folder)
+        plain = [clang[0], "--target=amdgcn-amd-amdhsa", f"--rocm-device-lib-path={libraries}", "-O3", source]
+        for targets in (SIX[:1], SIX):
+            each = (shlex.join([*plain, f"-mcpu={target}", "-o", f"{target}.hsaco"]) for target in targets)
+            ours = [driver, f"--offload-arch={','.join(targets)}", "-c", source]
+            yield Case(
+                f"{name} for {len(targets)}, kernel edit", ours, ["sh", "-c", " && ".join(each)], edited=name
+            )
+
+
+def _for_nvidia(folder: Path, driver: str) -> Iterator[Case]:
+    shutil.copy(_EXAMPLES / "saxpy.hip", folder / "n.hip")
+    ours = [driver, "-O3", "--offload-arch=sm_90", "-c", "n.hip"]
+    listed = subprocess.run([*ours, "-###"], cwd=folder, capture_output=True, text=True, check=True)
+    nvcc = shlex.split(listed.stderr)
+    yield Case("nvcc, empty cache", ours, nvcc, is_cold=True)
+    yield Case("nvcc, kernel edit", ours, nvcc, edited="n.hip")
+    yield Case("nvcc, unchanged", ours, nvcc)
+
+
 def _others(folder: Path, driver: str, clang: Sequence[str], link_flags: Sequence[str]) -> Iterator[Case]:
     for name, words in (
         ("probe: --version", ["--version"]),
@@ -84,7 +114,7 @@ def _others(folder: Path, driver: str, clang: Sequence[str], link_flags: Sequenc
 @click.option("--repeat", type=click.IntRange(1), default=1, help="Timed runs for each median.")
 @click.option("--only", default="", help="Take the cases whose name holds this text.")
 def main(repeat: int, only: str) -> None:
-    """The peer is clang, CMake with clang, llvm-objdump --offloading, or clang-offload-bundler."""
+    """The peer is clang, nvcc, CMake with clang, llvm-objdump --offloading, or clang-offload-bundler."""
     toolchain = find_toolchain(settings.load())
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with tempfile.TemporaryDirectory(prefix="amdgpu-driver-benchmark-") as scratch:
@@ -97,7 +127,8 @@ def main(repeat: int, only: str) -> None:
         def run(case: Case, command: Sequence[object]) -> Timing:
             if case.edited:
                 with open(folder / case.edited, "a") as source:
-                    source.write(f"__global__ void k{os.urandom(4).hex()}() {{}}\n")
+                    kernel = _NEW_KERNEL[Path(case.edited).suffix]
+                    source.write(kernel.replace("NAME", f"k{os.urandom(4).hex()}"))
             return time_build([Step(folder, tuple(map(str, command)))], ours.environment(), 2, folder)
 
         nothing = Case("", (), ())
@@ -105,6 +136,8 @@ def main(repeat: int, only: str) -> None:
         cases = list(_compiles(folder, driver, clang))
         (folder / "plain.cpp").write_text("")
         run(nothing, [driver, "-fPIC", "--offload-arch=gfx90a", "-c", "k.hip", "plain.cpp"])
+        cases += _other_inputs(folder, driver, clang, toolchain.device_libraries)
+        cases += _for_nvidia(folder, driver) if components.is_installed("cuda") else ()
         cases += _others(folder, driver, clang, toolchain.link_flags)
         click.echo(f"{'wall s':>8}{'peer':>8}{'x':>7}{'CPU s':>8}{'peer':>8}  case")
         for case in (case for case in cases if only in case.name):

@@ -15,7 +15,7 @@ Command = Sequence[str]
 PLAIN_LINK_WORD = (
     r"-flavor|gnu|-m|elf64_amdgpu|--no-undefined|-shared|--(?:no-)?whole-archive|--lto-[\w-]+(?:=\d+)?"
     r"|-plugin-opt=(?!.*(?:save-temps|remark|print|dump|stats|time))[\w=+,-]+"
-    r"|-plugin-opt=-pass-remarks(?:-analysis|-missed)?=.*"
+    r"|-plugin-opt=-pass-remarks(?:-analysis|-missed)?=.*|--compress-debug-sections=\w+"
 )
 
 
