@@ -17,6 +17,7 @@ from amdgpu_driver.process import Child, Outcome
 _LEAST_MEMORY_OF_A_JOB = 400 * 1024**2
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_TO_STOP = 2.0
+_SECONDS_TO_GIVE_WAY = 0.05
 
 
 class Cancelled(Exception):
@@ -93,10 +94,17 @@ class Executor:
             raise Cancelled
         return outcome
 
+    def give_way(self, jobs: int) -> None:
+        """Returns when that many have started, if they would take every slot. They are due at any moment."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._limit > jobs or len(self.spans) + len(self._running) >= jobs,
+                _SECONDS_TO_GIVE_WAY,
+            )
+
     def load_early(self, argv: Sequence[str], busy: int) -> None:
-        """If that many processes leave a core idle. Under make, the other cores are other commands'."""
-        if self._head_start and self._jobserver is None and busy < self._limit:
-            self._head_start.give(argv)
+        if self._head_start:
+            self._head_start.give(argv, busy)
 
     def cancel(self) -> None:
         """Ends every child, and returns once they are gone and make has its tokens back."""

@@ -13,6 +13,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.execution import machine
+from amdgpu_driver.execution.jobserver import Jobserver
 from amdgpu_driver.files import write_file
 from amdgpu_driver.once import Once
 from amdgpu_driver.options import response_files
@@ -42,15 +44,22 @@ class _Waiting(NamedTuple):
 
 
 class HeadStart:
-    def __init__(self, scratch: str) -> None:
+    def __init__(self, scratch: str, job_limit: int | None, make: Jobserver | None = None) -> None:
         self._scratch = scratch
+        self._cores = 0 if make else job_limit or machine.cpu_count()  # make's are for other commands
         self._waiting: list[_Waiting] = []
         self._lock = threading.Lock()
 
-    def give(self, argv: Sequence[str]) -> None:
-        """To a job that starts with the same program and mode as `argv`."""
+    def __enter__(self) -> "HeadStart":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def give(self, argv: Sequence[str], busy: int = 0) -> None:
+        """To a job with the same program and mode as `argv`, if that many processes leave a core idle."""
         mode = _mode(argv)
-        if not mode or not os.path.isdir("/proc/self/fd"):
+        if not mode or busy >= self._cores or not os.path.isdir("/proc/self/fd"):
             return
         arguments = os.path.join(self._scratch, f"{os.urandom(6).hex()}.rsp")
         started = Once(lambda: _start([*mode, "@/proc/self/fd/0", f"@{arguments}"]))

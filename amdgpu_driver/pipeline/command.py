@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
 
 from amdgpu_driver import atomic, locations, process
+from amdgpu_driver.execution.head_start import HeadStart
 from amdgpu_driver.execution.jobserver import Jobserver
 from amdgpu_driver.execution.scratch import Scratch
 from amdgpu_driver.options import hipcc, personality, response_files
@@ -13,7 +14,7 @@ from amdgpu_driver.options import invocation as options
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.pipeline import planners, resolution
 from amdgpu_driver.pipeline.console import Console
-from amdgpu_driver.pipeline.planners import Planned
+from amdgpu_driver.pipeline.planners import Desk, Planned
 from amdgpu_driver.pipeline.resolution import Command
 from amdgpu_driver.planning import clang_command
 from amdgpu_driver.process import Outcome
@@ -132,36 +133,39 @@ def _hand_over(argv: Sequence[str]) -> NoReturn:
 def _build(
     command: Command,
     toolchain: _Tools,
-    planner: Callable[[Invocation, _Tools, str, Console], Planned | int],
+    planner: Callable[[Invocation, _Tools, Desk], Planned | int],
     caller: _Caller,
 ) -> int:
     chosen = command.settings
     store = Store(chosen.cache_dir, chosen.cache_size) if chosen.cache else None
     try:
-        with Scratch() as scratch:
-            planned = planner(command.invocation, toolchain, scratch, caller.console)
+        with Scratch() as scratch, HeadStart(scratch, chosen.jobs, caller.make) as head_start:
+            desk = Desk(scratch, caller.console, head_start, store, caller.command_key)
+            planned = planner(command.invocation, toolchain, desk)
             if isinstance(planned, int):
                 return planned
-            return _carry_out(command, toolchain, planned, store, caller)
+            return _carry_out(command, toolchain, planned, desk, caller)
     finally:
         if store:
             store.close()
 
 
 def _carry_out(
-    command: Command, toolchain: "Toolchain", planned: Planned, store: Store | None, caller: _Caller
+    command: Command, toolchain: "Toolchain", planned: Planned, desk: Desk, caller: _Caller
 ) -> int:
     from amdgpu_driver.pipeline import repeat, report
     from amdgpu_driver.pipeline import run as pipeline
 
-    invocation, plan, console = command.invocation, planned.plan, caller.console
+    invocation, plan, console, store = command.invocation, planned.plan, caller.console, desk.store
     if invocation.has("-###"):
         console.write(report.jobs(plan))
         return 0
     stdin = caller.stdin or b""
     if caller.stdin is None and any(job.reads_stdin for job in plan.jobs):
         stdin = sys.stdin.buffer.read()
-    resources = pipeline.Resources(command.settings.jobs, caller.make, store, command.settings)
+    resources = pipeline.Resources(
+        command.settings.jobs, caller.make, store, command.settings, desk.head_start
+    )
     finished = pipeline.run(plan, toolchain, resources, stdin)
     verbose = invocation.has("-v")
     console.write(report.messages(finished.results, verbose=verbose))
@@ -184,13 +188,6 @@ def _carry_out(
         store.count(f"{command_cache.STAGE} misses")
         consulted = [*command.settings.consulted, *toolchain.consulted]
         repeat.record(
-            caller.command_key,
-            invocation,
-            plan,
-            finished,
-            console.messages,
-            consulted,
-            planned.banner,
-            caller.started,
+            caller.command_key, invocation, planned, finished, console.messages, consulted, caller.started
         )
     return report.exit_status(finished.results)

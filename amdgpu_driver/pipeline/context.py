@@ -23,7 +23,7 @@ else:
 SHORTCUTS = ("pch", "cache", "split", "share")
 
 # Front ends go first: the jobs after them are short, and fill the gaps.
-FRONT, BACK = 0, 1
+FRONT, BACK, LAST = range(3)
 
 
 class Result(NamedTuple):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.execution.head_start import HeadStart
 from amdgpu_driver.options import runtimes
 from amdgpu_driver.options.device_inputs import DeviceInput
 from amdgpu_driver.options.invocation import Invocation
@@ -14,6 +15,7 @@ from amdgpu_driver.pipeline.console import Console
 from amdgpu_driver.pipeline.resolution import Command
 from amdgpu_driver.planning import clang_command
 from amdgpu_driver.planning.jobs import Plan
+from amdgpu_driver.reuse.store import Store, key_of
 from amdgpu_driver.targets import selection
 from amdgpu_driver.targets.processors import SPIRV
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
@@ -25,13 +27,25 @@ if TYPE_CHECKING:
 _OLDEST_CLANG = 19
 
 
+class Desk(NamedTuple):
+    """What a planner has to hand."""
+
+    scratch: str
+    console: Console
+    head_start: HeadStart
+    store: Store | None
+    command_key: str | None
+
+
 class Planned(NamedTuple):
     plan: Plan
     banner: str = ""  # clang's, which names the configuration files that shaped the plan
+    # Given evidence for what the plan came from, it stores what will save time in making it again.
+    keep: Callable[[str], None] | None = None
 
 
-# It is given the scratch folder. It returns an exit status where it has said why there is no plan.
-Planner = Callable[[Invocation, HipAmdToolchain, str, Console], Planned | int]
+# It returns an exit status where it has said why there is no plan.
+Planner = Callable[[Invocation, HipAmdToolchain, Desk], Planned | int]
 
 
 def choose(command: Command, toolchain: HipAmdToolchain) -> Planner | str:
@@ -48,22 +62,20 @@ def choose(command: Command, toolchain: HipAmdToolchain) -> Planner | str:
     return partial(_for_hsa_runtime, planner)
 
 
-def for_nvcc(
-    invocation: Invocation, toolchain: "HipNvidiaToolchain", scratch: str, console: Console
-) -> Planned | int:
+def for_nvcc(invocation: Invocation, toolchain: "HipNvidiaToolchain", desk: Desk) -> Planned | int:
     from amdgpu_driver.planning import nvcc
 
     if invocation.explain:
-        console.say(f"nvcc compiles this: {toolchain}")
-    return Planned(nvcc.plan(invocation, toolchain, scratch))
+        desk.console.say(f"nvcc compiles this: {toolchain}")
+    return Planned(nvcc.plan(invocation, toolchain, desk.scratch))
 
 
 def _for_hsa_runtime(
-    planner: Planner, invocation: Invocation, toolchain: HipAmdToolchain, scratch: str, console: Console
+    planner: Planner, invocation: Invocation, toolchain: HipAmdToolchain, desk: Desk
 ) -> Planned | int:
     from amdgpu_driver.planning import bare_objects
 
-    planned = planner(invocation, toolchain, scratch, console)
+    planned = planner(invocation, toolchain, desk)
     if isinstance(planned, int):
         return planned
     return planned._replace(plan=bare_objects.instead_of_bundles(planned.plan, invocation))
@@ -79,41 +91,61 @@ def _for_hip_runtime(command: Command, toolchain: HipAmdToolchain) -> Planner | 
     return clang_command.reason_for_clang_whole(command.invocation) or from_clangs_listing
 
 
-def from_clangs_listing(
-    invocation: Invocation, toolchain: HipAmdToolchain, scratch: str, console: Console
-) -> Planned | int:
-    from amdgpu_driver.planning import listing, planner
-
+def from_clangs_listing(invocation: Invocation, toolchain: HipAmdToolchain, desk: Desk) -> Planned | int:
     if toolchain.clang_major < 20 and SPIRV in invocation.targets and len(invocation.targets) > 1:
         raise DriverError(
             f"clang {toolchain.clang_major} cannot build {SPIRV} together with other targets: "
             "build it alone, or use clang 20 or newer"
         )
-    # clang lists its jobs while we import what runs them.
-    asking = listing.Question(clang_command.for_listing(invocation, toolchain), scratch)
+    listed, keep = _listing(invocation, clang_command.for_listing(invocation, toolchain), desk)
+    if status := _pass_on(listed, invocation, desk.console):
+        return status
+    from amdgpu_driver.planning import planner
+
+    plan = planner.plan(invocation, toolchain, listed.commands, desk.scratch, os.getcwd(), listed.wrapper)
+    return Planned(plan, listed.banner, keep)
+
+
+def _listing(
+    invocation: Invocation, question: list[str], desk: Desk
+) -> "tuple[Listing, Callable[[str], None] | None]":
+    """While clang starts, we import what runs its jobs."""
+    from amdgpu_driver.planning import listing
+    from amdgpu_driver.reuse import listing_cache
+
+    key = key_of("listing", desk.command_key or "", *question)
+    store = desk.store if desk.command_key and _names_only_sources(invocation) else None
+    if store and (recalled := listing_cache.look_up(store, key, desk.scratch)):
+        # The command has run before and has not been replayed, so there will be something to compile.
+        for busy, job in enumerate([job for job in recalled.listing.commands if "-cc1" in job[1:2]][:2]):
+            desk.head_start.give(job, busy)
+        return recalled.listing, None
+    asking = listing.Question(question, desk.scratch)
     try:
         import amdgpu_driver.pipeline.run
         import amdgpu_driver.pipeline.steps  # noqa: F401
     finally:
         listed = asking.answer()
-    if status := _pass_on(listed, invocation, console):
-        return status
-    plan = planner.plan(invocation, toolchain, listed.commands, scratch, os.getcwd(), listed.wrapper)
-    return Planned(plan, listed.banner)
+    return listed, partial(listing_cache.record, store, key, desk.scratch, listed) if store else None
+
+
+def _names_only_sources(invocation: Invocation) -> bool:
+    """clang's driver looks into objects, and checks that sources and sanitizers' lists exist."""
+    are_there = all(source.language == "hip" and os.path.isfile(source.path) for source in invocation.inputs)
+    return are_there and not invocation.links and not invocation.word_starting_with(["-fsanitize"])
 
 
 def _from_device_inputs(
     sources: tuple[DeviceInput, ...],
     invocation: Invocation,
     toolchain: HipAmdToolchain,
-    scratch: str,
-    console: Console,
+    desk: Desk,
 ) -> Planned | int:
     from amdgpu_driver.planning.device_code.survey import Survey
 
-    survey = Survey(invocation, sources, toolchain, scratch)
+    survey = Survey(invocation, sources, toolchain, desk.scratch)
     listed = survey.answer()
-    return _pass_on(listed, invocation, console) or Planned(survey.plan(), listed.banner)
+    return _pass_on(listed, invocation, desk.console) or Planned(survey.plan(), listed.banner)
 
 
 def _pass_on(listed: "Listing", invocation: Invocation, console: Console) -> int:

@@ -6,6 +6,7 @@ settings, the choice of toolchain, and the places where clang's driver looks for
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import amdgpu_driver
 from amdgpu_driver import atomic, datafiles
@@ -16,6 +17,9 @@ from amdgpu_driver.planning.jobs import Kind, Plan
 from amdgpu_driver.planning.planner import values
 from amdgpu_driver.reuse import command_cache
 from amdgpu_driver.reuse.evidence import Recorder, Unkeyable
+
+if TYPE_CHECKING:
+    from amdgpu_driver.pipeline.planners import Planned
 
 _GCC_PREFIX_FLAGS = ("--gcc-toolchain", "--gcc-install-dir")
 # These send clang's driver looking for tools, libraries or flags in places that are not watched.
@@ -37,15 +41,14 @@ _CONFIGURATION = "Configuration file: "
 def record(
     key: str,
     invocation: Invocation,
-    plan: Plan,
+    planned: "Planned",
     finished: Finished,
     messages: bytes,
     consulted: Sequence[str],
-    banner: str,
     since: int,
 ) -> None:
-    """`consulted` and `banner` say what the plan came from. `since` is from before any of it was read."""
-    session = finished.session
+    """`consulted` says what the plan came from. `since` is from before any of it was read."""
+    session, plan = finished.session, planned.plan
     paths = [path for job in plan.jobs for path in plan.results(job)] + [
         f.path for f in plan.dependency_files
     ]
@@ -54,10 +57,12 @@ def record(
     if session is None or not finished.evidence or not is_replayable:
         return
     try:
-        watched = plan_came_from(invocation, plan, consulted, banner)
+        watched = plan_came_from(invocation, plan, consulted, planned.banner)
         evidence = [session.save(Recorder(since).stamps(watched)), *finished.evidence]
     except (Unkeyable, OSError):
         return
+    if planned.keep:
+        planned.keep(evidence[0])
     outputs = {path: written[path] for path in paths}
     command_cache.record(session.store, key, session.root, evidence, finished.seconds, messages, outputs)
 

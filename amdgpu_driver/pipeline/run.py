@@ -33,7 +33,7 @@ class Resources(NamedTuple):
     make: jobserver.Jobserver | None = None
     store: Store | None = None  # None means the plain way throughout
     settings: Settings | None = None  # for the servers that they name
-    head_start: HeadStart | None = None  # tools that the caller has started already
+    head_start: HeadStart | None = None
     text: GivenText | None = None
 
 
@@ -61,8 +61,7 @@ class Finished(NamedTuple):
 
 
 def run(plan: Plan, toolchain: Toolchain, resources: Resources, stdin: bytes = b"") -> Finished:
-    head_start = resources.head_start or HeadStart(plan.scratch)
-    executor = Executor(resources.job_limit or machine.cpu_count(), resources.make, head_start)
+    executor = Executor(resources.job_limit or machine.cpu_count(), resources.make, resources.head_start)
     context = Context(plan, toolchain, executor, None, _shortcuts(resources), stdin, [])
     found = _passes(context) if resources.store else []
     if resources.store:
@@ -88,7 +87,6 @@ def run(plan: Plan, toolchain: Toolchain, resources: Resources, stdin: bytes = b
         if context.servers:
             context.servers.close()
         schedule.stop()
-        head_start.close()
         if not is_whole:
             _clear_up(plan, results)
     return Finished(results, context.notes, executor.spans, context.session)

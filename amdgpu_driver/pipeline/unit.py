@@ -105,6 +105,9 @@ class Unit:
         shortcuts = self._context.shortcuts
         has_ir = "split" in shortcuts and not unit_pass.no_ir and not self._talks.holds
         made = None
+        if unit_pass.job.target == HOST and len(self._in_need_of_ir()) > 1:
+            # Every back end waits for the first front end and the survey. Nothing waits for the host.
+            self._context.executor.give_way(2)
         if has_ir and not unit_pass.no_split and not shortcuts.isdisjoint(("cache", "share")):
             made = self._split(unit_pass)
         elif has_ir and "cache" in shortcuts:

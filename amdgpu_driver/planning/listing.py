@@ -10,10 +10,8 @@ from amdgpu_driver.options import response_files
 from amdgpu_driver.planning import fat_binary_wrapper
 
 _WORD = r' "((?:[^"\\]|\\.)*+)"'
-_JOB = re.compile(rf"(?ms)^(?:(?:{_WORD})++| \(in-process\))\n")
-_MESSAGE = re.compile(
-    r"(?m)^(?:\x1b\[[0-9;]*m)*[^ :\n]+: (?:\x1b\[[0-9;]*m)*(?:error|warning|note|remark): .*\n"
-)
+_JOB = rf"(?ms)^(?:(?:{_WORD})++| \(in-process\))\n"
+_MESSAGE = r"(?m)^(?:\x1b\[[0-9;]*m)*[^ :\n]+: (?:\x1b\[[0-9;]*m)*(?:error|warning|note|remark): .*\n"
 
 
 class Listing(NamedTuple):
@@ -45,10 +43,10 @@ class Question:
 def read(text: str, status: int) -> Listing:
     wrapper = "".join(re.findall(fat_binary_wrapper.PATTERN, text)) if "HIP Object Generator" in text else ""
     text = text.replace(wrapper, "") if wrapper else text
-    commands = (tuple(map(_unescape, re.findall(f"(?s){_WORD}", job[0]))) for job in _JOB.finditer(text))
-    rest = _JOB.sub("", text)
-    messages = "".join(_MESSAGE.findall(rest))
-    return Listing(tuple(filter(None, commands)), messages, _MESSAGE.sub("", rest), status, wrapper)
+    commands = (tuple(map(_unescape, re.findall(f"(?s){_WORD}", job[0]))) for job in re.finditer(_JOB, text))
+    rest = re.sub(_JOB, "", text)
+    messages = "".join(re.findall(_MESSAGE, rest))
+    return Listing(tuple(filter(None, commands)), messages, re.sub(_MESSAGE, "", rest), status, wrapper)
 
 
 def show(argv: Sequence[str], *, quote_all: bool) -> str:

@@ -1,9 +1,7 @@
 """Compiles kernel text for AMD. This much comes first, so that clang loads while the rest is imported."""
 
-import contextlib
 import os
 
-from amdgpu_driver.execution import machine
 from amdgpu_driver.execution.head_start import HeadStart
 from amdgpu_driver.execution.scratch import Scratch
 from amdgpu_driver.options.invocation import Input
@@ -19,14 +17,11 @@ def build(request: Request, settings: Settings, store: Store | None) -> Built:
     since = facts.now()
     compiling = request.options.adding("-c")._replace(inputs=(Input(SOURCE_NAME, "hip"),))
     toolchain = resolution.toolchain_for(resolution.Command(compiling, settings, (), False))
-    with Scratch() as scratch, contextlib.closing(HeadStart(scratch)) as head_start:
+    with Scratch() as scratch, HeadStart(scratch, settings.jobs) as head_start:
         clang = os.path.realpath(toolchain.clang)
-        spare_cores = (settings.jobs or machine.cpu_count()) - 1
-        # A wrapper is not what the jobs will run.
-        for _ in (
-            request.options.targets[:spare_cores] if os.path.basename(clang).startswith("clang-") else ()
-        ):
-            head_start.give([clang, "-cc1"])
+        if os.path.basename(clang).startswith("clang-"):  # a wrapper is not what the jobs will run
+            for busy, _ in enumerate(request.options.targets, 1):
+                head_start.give([clang, "-cc1"], busy)
         from amdgpu_driver.rtc import amd_jobs, planning
 
         return amd_jobs.run(

@@ -6,17 +6,16 @@ from typing import NamedTuple
 from amdgpu_driver.errors import DriverError
 from amdgpu_driver.options import invocation as command_line
 from amdgpu_driver.options.invocation import Invocation
-from amdgpu_driver.planning import clang_command, planner
+from amdgpu_driver.planning import clang_command, listing, planner
 from amdgpu_driver.planning.jobs import Plan
-from amdgpu_driver.reuse import command_cache, evidence, facts
-from amdgpu_driver.reuse.store import Store, join_words, key_of, split_words
+from amdgpu_driver.reuse import command_cache, evidence, facts, listing_cache
+from amdgpu_driver.reuse.store import Store, key_of
 from amdgpu_driver.rtc import prelude
 from amdgpu_driver.rtc.program import CompileError
 from amdgpu_driver.rtc.request import SOURCE_NAME, Request
 from amdgpu_driver.settings import Settings
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
-_SCRATCH = "\x01scratch"  # stands for the run's folder in a stored list of jobs
 _DEFAULTS = (
     *("--offload-device-only", "-c", "-O3", "-cuid=rtc", "-fno-color-diagnostics", "-fmessage-length=0"),
     *("-Xclang", "-no-clear-ast-before-backend"),  # it would take time, to free next to nothing
@@ -52,19 +51,17 @@ def plan(request: Request, workshop: Workshop) -> Planned:
     toolchain, settings, store, scratch, since = workshop
     may_use_hiprtc = prelude.suits_hiprtc_header(request)
     choices = [str(may_use_hiprtc), settings.cache_dir, toolchain.clang, *toolchain.clang_flags]
-    key = key_of("rtc plan", command_cache.key(request.options.words), *request.options.targets, *choices)
+    key = key_of("rtc listing", command_cache.key(request.options.words), *request.options.targets, *choices)
     invocation = _invocation(request, scratch)
 
-    def planned(commands: list[list[str]], messages: str, own_evidence: str) -> Planned:
-        made = planner.plan(invocation, toolchain, commands, scratch, os.getcwd())
-        return Planned(made, messages, own_evidence)
+    def planned(listed: listing.Listing, own_evidence: str) -> Planned:
+        made = planner.plan(invocation, toolchain, listed.commands, scratch, os.getcwd())
+        return Planned(made, listed.messages, own_evidence)
 
-    if store and (fields := store.get(key)) and not facts.Checker(store).change([fields[0].decode()]):
-        stored = [split_words(field.replace(_SCRATCH.encode(), os.fsencode(scratch))) for field in fields[2:]]
-        return planned(stored, os.fsdecode(fields[1]), fields[0].decode())
+    if store and (recalled := listing_cache.look_up(store, key, scratch)):
+        return planned(*recalled)
 
     from amdgpu_driver.pipeline import repeat
-    from amdgpu_driver.planning import listing
 
     if reason := clang_command.reason_for_clang_whole(invocation):
         raise DriverError(f"rtc cannot take these options: {reason}")
@@ -75,7 +72,7 @@ def plan(request: Request, workshop: Workshop) -> Planned:
     listed = listing.Question(question, scratch).answer()
     if listed.status:
         raise CompileError(listed.messages or listed.banner)
-    result = planned([list(command) for command in listed.commands], listed.messages, "")
+    result = planned(listed, "")
     if store is None or header.startswith(scratch):
         return result
     try:
@@ -86,8 +83,7 @@ def plan(request: Request, workshop: Workshop) -> Planned:
     except evidence.Unkeyable:
         return result
     saved = store.put_blob(facts.encode(taken))
-    jobs = [join_words([word.replace(scratch, _SCRATCH) for word in each]) for each in listed.commands]
-    store.put(key, [saved.encode(), os.fsencode(listed.messages), *jobs])
+    listing_cache.record(store, key, scratch, listed, saved)
     return result._replace(evidence=saved)
 
 

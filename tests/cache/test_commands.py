@@ -349,3 +349,14 @@ def test_such_assembly_is_found_at_every_bit_offset_and_a_path_is_not_taken_for_
 def test_a_build_for_spirv_is_cached_whole(project):
     project.flags += ["--offload-arch=amdgcnspirv", "-I/usr/include"]
     project.build_until_cached()
+
+
+def test_after_an_edit_clang_is_not_asked_for_its_jobs_again_unless_the_source_has_gone(project):
+    project.flags += ["-Wl,--unused"]
+    first = project.build()
+    assert "'linker' input unused" in first.stderr
+    project.write({"k.hip": source(value(2))})
+    never = "from amdgpu_driver.planning import listing\ndel listing.Question"
+    project.assert_fresh(project.build(program=driver_after(never)))
+    (project / "k.hip").unlink()
+    assert "no such file or directory: 'k.hip'" in project.build(check=False).stderr

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -16,7 +15,7 @@ from amdgpu_driver.execution.head_start import HeadStart
 @pytest.fixture
 def head_start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with closing(HeadStart(str(tmp_path))) as started:
+    with HeadStart(str(tmp_path), 2) as started:
         yield started
 
 
