@@ -8,6 +8,7 @@ from typing import NamedTuple
 from blake3 import blake3
 
 from amdgpu_driver import __version__, process
+from amdgpu_driver.reuse import facts
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.session import Session
 from amdgpu_driver.reuse.store import join_words, key_of, split_words
@@ -47,7 +48,7 @@ def _identify(session: Session, program: str) -> Tool:
         folders = {*map(os.path.dirname, files), *(variables[0].split(":") if variables[0] else ())}
         folders.add(os.path.join(os.path.dirname(os.path.realpath(program)), "../lib"))
         names = [os.fsencode(os.path.basename(path)) for path in files[1:]]
-        contents = [blake3().update_mmap(path).digest() for path in files if not _is_system_library(path)]
+        contents = [_digest(session, path) for path in files if not _is_system_library(path)]
         taken = session.recorder.stamps([*files, "/etc/ld.so.cache"])
         taken += session.recorder.lookups(sorted(map(os.fsencode, folders)), names).facts
         identity = key_of(*contents, *variables[2:])
@@ -55,6 +56,12 @@ def _identify(session: Session, program: str) -> Tool:
         session.store.put(key, fields)
     session.keyed.append(fields[0].decode())
     return Tool(fields[1].decode(), tuple(split_words(fields[2])))
+
+
+def _digest(session: Session, path: str) -> bytes:
+    """clang and lld load the same 200 MB of LLVM, which is read once."""
+    key = ("tool's file", facts.stamp(os.fsencode(path)), os.path.realpath(path))
+    return session.memo.get(key, lambda: blake3().update_mmap(path).digest())
 
 
 def _loaded_files(program: str) -> list[str]:
