@@ -45,7 +45,7 @@ ignored: [
   --start-no-unused-arguments, --end-no-unused-arguments]
 
 # NVRTC has no host side and always optimises.
-ignored_by_nvrtc: [-O*, -W*, -g, -c, -fPIC, -fpic, -ffp-contract, --offload-device-only]
+ignored_by_nvrtc: [-O, -O0, -O1, -O2, -O3, -Os, -Oz, -Og, -W*, -g, -c, -fPIC, -fpic, -ffp-contract, --offload-device-only]
 
 # nvcc has nothing that does the same.
 refused: [

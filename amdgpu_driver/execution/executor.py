@@ -24,6 +24,10 @@ class Cancelled(Exception):
     """The run is over, so this job's result is of no use."""
 
 
+class Declined(Exception):
+    """When its turn came, the job was no longer wanted."""
+
+
 class Span(NamedTuple):
     label: str
     start: float  # monotonic seconds
@@ -55,6 +59,7 @@ class Executor:
         environment: Mapping[str, str] | None = None,
         time_limit: float | None = None,
         meanwhile: Callable[[], object] | None = None,
+        is_wanted: Callable[[], bool] | None = None,
     ) -> Outcome:
         with self._changed:
             ticket = (priority, next(self._tickets))
@@ -64,6 +69,8 @@ class Executor:
                     self._changed.wait(_SECONDS_BETWEEN_LOOKS)
                 if self._is_cancelled:
                     raise Cancelled
+                if is_wanted and not is_wanted():
+                    raise Declined
                 started = time.monotonic()
                 loaded = (
                     self._head_start.take(argv) if self._head_start and not (stdin or environment) else None

@@ -1,5 +1,6 @@
 """Tells inputs that hold GPU code (LLVM IR, MLIR, assembly, OpenCL C) from host files, which are clang's."""
 
+import codecs
 import os
 import re
 from typing import NamedTuple
@@ -13,6 +14,8 @@ IR, MLIR, OPENCL = "ir", "mlir", "cl"
 ASSEMBLY = ("assembler", "assembler-with-cpp")
 
 _AMDGPU_DIRECTIVE = r"(?m)^\s*(?:\.amdgcn_target|\.amdhsa_kernel|\.amdgpu_metadata|s_endpgm)\b"
+_PREPROCESSED = (OPENCL, "assembler-with-cpp")
+_CALLS_GPU_CODE = r"(?m)^declare [^@\n]*@\"?(?:llvm\.amdgcn\.|__oc[km]l_)"
 _OTHER_GPUS = ("nvptx", "spir", "r600")
 
 
@@ -65,6 +68,10 @@ def _device_input(source: Input, invocation: Invocation) -> DeviceInput | None:
     if not is_stream:
         with open(source.path, "rb") as file:
             data = file.read()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise DriverError(f"'{source.path}' is saved as UTF-16, which no compiler reads; save it as UTF-8")
+    if data.startswith(codecs.BOM_UTF8) and language not in _PREPROCESSED:
+        raise DriverError(f"'{source.path}' starts with a byte order mark; save it as UTF-8 without one")
     if language == IR:
         return _module(source.path, data, wants_device, bool(invocation.targets))
     found = DeviceInput(source.path, language, os.fsdecode(data))
@@ -91,7 +98,9 @@ def _module(path: str, data: bytes, wants_device: bool, names_targets: bool) -> 
     else:
         found = DeviceInput(path, IR, os.fsdecode(data))
         triple = ir_text.triple(found.text)
-        may_hold_kernels = ir_text.has_kernel(found.text)
+        may_hold_kernels = ir_text.has_kernel(found.text) or (
+            ir_text.is_open(triple) and bool(re.search(_CALLS_GPU_CODE, found.text))
+        )
     is_amds = triple.startswith(("amdgcn", "amdgpu", ir_text.SPIRV_TRIPLE))
     is_mistaken = names_targets and triple.startswith(_OTHER_GPUS)
     return found if is_amds or may_hold_kernels or is_mistaken or wants_device else None

@@ -12,4 +12,4 @@ def resolve(word: str) -> str:
         if word.lower() in (name, *aliases):
             return name
     choices = " or ".join(f"{name} (also {', '.join(aliases)})" for name, aliases in table.items())
-    raise DriverError(f"invalid value '{word}' in --runtime: use {choices}")
+    raise DriverError(f"invalid value '{word}' in --runtime: use {choices}, as in --runtime=hsa")

@@ -2,7 +2,7 @@
 
 from amdgpu_driver import __version__
 from amdgpu_driver.files import read_file, write_file
-from amdgpu_driver.pipeline.context import BACK, LAST, Context
+from amdgpu_driver.pipeline.context import BACK, LINK, Context
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.planning import prefix_maps
 from amdgpu_driver.planning.cc1 import Flag
@@ -80,5 +80,5 @@ def link(context: Context, session: Session, unit_pass: Pass, compiled: bytes) -
     write_file(source, compiled)
     argv = [private if word == output else word for word in unit_pass.link.argv]
     argv += [ONE_THREAD] * compiled.startswith(b"\x7fELF")
-    outcome = context.runner(unit_pass.place, LAST)(argv, "link")
+    outcome = context.runner(unit_pass.place, LINK)(argv, "link")
     return outcome, b"" if outcome.status else read_file(private)

@@ -23,7 +23,7 @@ else:
 SHORTCUTS = ("pch", "cache", "split", "share")
 
 # Front ends go first: the jobs after them are short, and fill the gaps.
-FRONT, BACK, LAST = range(3)
+FRONT, BACK, LINK, IDLE = range(4)
 
 
 class Result(NamedTuple):
@@ -92,6 +92,7 @@ class Runner(NamedTuple):
     job: Job
     time_limit: float | None = None  # seconds after which a process is killed
     meanwhile: Callable[[], object] | None = None
+    is_wanted: Callable[[], bool] | None = None  # asked when a process's turn has come
 
     def __call__(
         self,
@@ -102,7 +103,9 @@ class Runner(NamedTuple):
     ) -> Outcome:
         name = " ".join(filter(None, (label, self.job.target, os.path.basename(self.job.source))))
         added = {**dict(self.job.environment), **(environment or {})}
-        return self.executor.run(argv, name, self.priority, stdin, added, self.time_limit, self.meanwhile)
+        return self.executor.run(
+            argv, name, self.priority, stdin, added, self.time_limit, self.meanwhile, self.is_wanted
+        )
 
 
 def enabled_shortcuts() -> frozenset[str]:

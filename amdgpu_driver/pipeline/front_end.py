@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from amdgpu_driver.files import read_file
 from amdgpu_driver.formats import depfile
-from amdgpu_driver.pipeline.context import Context
+from amdgpu_driver.pipeline.context import Context, Runner
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.planning.cc1 import Cc1
 from amdgpu_driver.process import Outcome
@@ -27,7 +27,15 @@ class Reading(NamedTuple):
     doubt: str = ""  # why the result must not be cached
 
 
-def read(context: Context, session: Session, unit_pass: Pass, command: Cc1, *, with_header: bool) -> Reading:
+def read(
+    context: Context,
+    session: Session,
+    unit_pass: Pass,
+    command: Cc1,
+    *,
+    with_header: bool,
+    runner: Runner | None = None,
+) -> Reading:
     """`command` is the pass's own, or a variant. Whatever a header makes doubtful is done again without."""
     header = _header(context, session, unit_pass) if with_header else None
     output, listed = session.temporary(".out"), session.temporary(".d")
@@ -35,7 +43,7 @@ def read(context: Context, session: Session, unit_pass: Pass, command: Cc1, *, w
     flags = [*headers.use_flags(session, header), "-dependency-file", listed, "-MT", "x", "-sys-header-deps"]
     argv = command.without("output", "dependency").argv(*flags, *["-o", output] * writes)
     is_whole = command.action == unit_pass.command.action
-    runner = context.runner(unit_pass.place, followed_by=unit_pass.link if is_whole else None)
+    runner = runner or context.runner(unit_pass.place, followed_by=unit_pass.link if is_whole else None)
     outcome = runner(argv, "compile" if is_whole else "parse")
     if header and (outcome.status or headers.SOURCE_NAME in outcome.stderr):
         context.note(

@@ -33,6 +33,9 @@ _UNWATCHED_FLAGS = (
     "-Weverything",
     "-Wmissing-include-dirs",
     "-Werror=missing-include-dirs",
+    "--warn-",
+    "-fuse-cuid=hash",  # older clangs follow links for it
+    "-fuse-cuid=random",
 )
 _UNWATCHED_VARIABLES = ("CCC_OVERRIDE_OPTIONS", "COMPILER_PATH")
 _CONFIGURATION = "Configuration file: "
@@ -136,6 +139,7 @@ def _clangs_choices(invocation: Invocation, plan: Plan, banner: str) -> Iterator
         yield from {os.path.dirname(path) for path in values(job.argv, "-mlink-builtin-bitcode")}
     for sysroot in dict.fromkeys(["", *sysroots]):
         prefixes += [sysroot, f"{sysroot}/usr", f"{sysroot}/usr/local"]
+        yield f"{sysroot}/usr/include"  # its folder for the machine's triple is searched only if it exists
         yield from (*_tree(f"{sysroot}/opt/rh", 1), *_tree(f"{sysroot}/etc/env.d/gcc", 1))
     for prefix in dict.fromkeys(prefixes):
         yield from _tree(f"{prefix}/include/c++", 1)

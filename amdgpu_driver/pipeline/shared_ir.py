@@ -1,17 +1,21 @@
 """Each target's IR for one source, from as few front ends as the evidence allows."""
 
+import contextlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
+from amdgpu_driver.execution.executor import Declined
 from amdgpu_driver.formats.reading import FormatError
 from amdgpu_driver.once import Memo, Once
 from amdgpu_driver.pipeline import front_end
-from amdgpu_driver.pipeline.context import Context, JobFailed, Result
+from amdgpu_driver.pipeline.context import FRONT, IDLE, Context, JobFailed, Result, Runner
 from amdgpu_driver.pipeline.front_end import Reading
 from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.planning.cc1 import Flag
 from amdgpu_driver.reuse.evidence import ChangedMeanwhile, Unkeyable
 from amdgpu_driver.reuse.session import Session
+from amdgpu_driver.reuse.store import key_of
 
 if TYPE_CHECKING:
     from amdgpu_driver.reuse.sharing.groups import Member
@@ -32,31 +36,66 @@ class SharedIr:
             self._members.start()
             self.parse(unit_pass)
         member = self._members().get(unit_pass.job.target)
-        if member and member.leader != unit_pass.job.target:
+        if member is None:
+            return self.parse(unit_pass)
+        if member.leader_once_proven:
+            if own := self._memo.get(("prove", unit_pass.place), partial(self._prove, unit_pass, member)):
+                return own
+            member = member._replace(leader=member.leader_once_proven)
+        if member.leader != unit_pass.job.target:
             try:
                 return self._from_leader(unit_pass, member)
             except FormatError as reason:
                 self._context.note(unit_pass.place, f"needs a front end of its own after all: {reason}")
-        # A header is not worth building for a target that will follow another from now on.
-        reading = self.parse(unit_pass, with_header=not (member and member.leads_only_to_prove))
-        if member and b"/hip/" not in reading.outcome.stderr:
-            for proof in member.proofs:
-                self._session.store.put(proof, [])
-        return reading
+        return self._as_proof(self.parse(unit_pass), member)
 
-    def parse(self, unit_pass: Pass, *, with_header: bool = True) -> Reading:
+    def parse(self, unit_pass: Pass) -> Reading:
         """The target's own front end."""
+        return self._memo.get(unit_pass.place, lambda: self._read(unit_pass, with_header=True))
 
-        def run() -> Reading:
-            command = unit_pass.command
-            if command.action != "-fsyntax-only":
-                command = command._replace(flags=(*command.without("action", "library").flags, *_TO_IR))
-            return front_end.read(self._context, self._session, unit_pass, command, with_header=with_header)
-
-        reading = self._memo.get(unit_pass.place, run)
+    def _read(self, unit_pass: Pass, *, with_header: bool, runner: Runner | None = None) -> Reading:
+        context, command = self._context, unit_pass.command
+        if command.action != "-fsyntax-only":
+            command = command._replace(flags=(*command.without("action", "library").flags, *_TO_IR))
+        reading = front_end.read(
+            context, self._session, unit_pass, command, with_header=with_header, runner=runner
+        )
         if reading.outcome.status:
             # A leader comes first in the plan, so its failure is the one that is reported.
             raise JobFailed(Result(unit_pass.job, reading.outcome))
+        return reading
+
+    def _prove(self, unit_pass: Pass, member: "Member") -> Reading | None:
+        """None when another compile has proved its branches meanwhile.
+
+        Drivers that start together all need the same proofs. One that another is working on is put off
+        until there is nothing else to do, and is never waited for.
+        """
+        store = self._session.store
+        with contextlib.ExitStack() as held:
+
+            def is_unproven() -> bool:
+                return any(store.get(proof) is None for proof in member.proofs)
+
+            def is_ours() -> bool:
+                try:
+                    lock = is_unproven() and store.claim(key_of(*sorted(member.proofs)))
+                except OSError:
+                    return True
+                return bool(lock and held.enter_context(lock))
+
+            for urgency, is_wanted in ((FRONT, is_ours), (IDLE, is_unproven)):
+                runner = self._context.runner(unit_pass.place, urgency)._replace(is_wanted=is_wanted)
+                with contextlib.suppress(Declined):
+                    # A header is not worth building for a target that will follow another from now on.
+                    return self._as_proof(self._read(unit_pass, with_header=False, runner=runner), member)
+        self._context.note(unit_pass.place, "shares a front end after all: its branches have been compiled")
+        return None
+
+    def _as_proof(self, reading: Reading, member: "Member") -> Reading:
+        if b"/hip/" not in reading.outcome.stderr:
+            for proof in member.proofs:
+                self._session.store.put(proof, [])
         return reading
 
     def _from_leader(self, unit_pass: Pass, member: "Member") -> Reading:

@@ -5,7 +5,6 @@ include, and so on. A candidate is built when a second compile asks for it, on t
 exists. Project code is never in one, and its folders are not searched while one is built.
 """
 
-import fcntl
 import os
 import time
 from collections.abc import Sequence
@@ -194,13 +193,10 @@ class _Chain:
         if fields := store.get(failed):
             self._obstacle = os.fsdecode(fields[0])
             return None
-        lock_path = store.path(key_of("lock", self._keys[depth]))
         try:
-            store.make_folder_for(lock_path)
-            with open(lock_path, "wb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return self._load(depth) or self._build(depth, base)
-        except BlockingIOError:
+            if lock := store.claim(self._keys[depth]):
+                with lock:
+                    return self._load(depth) or self._build(depth, base)
             self._obstacle = "another driver is building it"
         except OSError as error:
             self._obstacle = f"it cannot be stored: {error.strerror}"

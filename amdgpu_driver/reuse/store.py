@@ -9,6 +9,7 @@ An entry is a file named by its key:
 This module is on the path of a whole-command hit, so it imports next to nothing.
 """
 
+import fcntl
 import os
 
 from blake3 import blake3
@@ -18,6 +19,8 @@ from amdgpu_driver.reuse import ledger
 
 TYPE_CHECKING = False  # `typing` takes too long to import
 if TYPE_CHECKING:
+    from typing import BinaryIO
+
     from amdgpu_driver.reuse.remote_cache import SharedCache
 
 MAGIC = b"AMDGPUc1"
@@ -130,6 +133,20 @@ class Store:
         self.put(key, fields)
         if self.shared:
             self.shared.put(key, fields, output)
+
+    def claim(self, key: str) -> "BinaryIO | None":
+        """A lock on a piece of work, held until it is closed. None when another driver has it."""
+        path = self.path(key_of("lock", key))
+        self.make_folder_for(path)
+        lock = open(path, "wb")  # noqa: SIM115
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            lock.close()
+            if isinstance(error, BlockingIOError):
+                return None
+            raise
+        return lock
 
     def count(self, name: str, amount: float = 1) -> None:
         self._counts.append((name, int(amount)))

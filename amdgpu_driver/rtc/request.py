@@ -14,6 +14,7 @@ from amdgpu_driver.targets import native, selection
 SOURCE_NAME = "kernel.hip"
 PRELUDE = "amdgpu_driver_rtc.h"
 PRELUDE_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "include")
+_BYTE_ORDER_MARK = "\ufeff"  # NVRTC does not skip it
 
 # With these the result would not be loadable code, or would be written somewhere else.
 _OTHER_OUTPUTS = (
@@ -49,6 +50,10 @@ def read(
 ) -> Request:
     if not isinstance(source, str):
         raise TypeError(f"source must be a str, not {type(source).__name__}")
+    if not isinstance(headers, Mapping):
+        raise TypeError(f"headers must be a mapping of names to text, not {headers!r:.80}")
+    source = source.rstrip("\0")
+    _strings("source", [source])
     for name in _strings("headers", list(headers)):
         _check_header_name(name, headers)
     _strings("headers", list(headers.values()))
@@ -70,7 +75,8 @@ def read(
     is_for_nvidia = native.builds_for_nvidia(resolved)
     # `native` is resolved anew in each call, and the key has what it stood for.
     parsed = parsed._replace(targets=resolved, asks_machine=False)
-    return Request(source, parsed, dict(headers), expressions, is_for_nvidia)
+    texts = {name: text.removeprefix(_BYTE_ORDER_MARK) for name, text in headers.items()}
+    return Request(source.removeprefix(_BYTE_ORDER_MARK), parsed, texts, expressions, is_for_nvidia)
 
 
 def _strings(name: str, given: Sequence[str]) -> list[str]:
@@ -78,7 +84,7 @@ def _strings(name: str, given: Sequence[str]) -> list[str]:
     if isinstance(given, str) or not all(isinstance(value, str) for value in values):
         raise TypeError(f"{name} must be a collection of str, not {given!r:.80}")
     if any("\0" in value for value in values):
-        raise DriverError(f"{name} must not hold a NUL character")
+        raise DriverError(f"{name} must not hold a NUL character; decode UTF-16 text as such")
     return values
 
 

@@ -69,6 +69,8 @@ def unknown_target_message(word: str) -> str:
     name = processor_name(word.strip().lower())
     if name in processors() or name == SPIRV:
         return f"this clang does not support the target '{word}': use a newer toolchain or another target"
+    if nvidias := re.fullmatch(r"(?:sm|compute)[_-]?(\d+[a-z]?)|(?:[ahblv]\d+|rtx.*)", name):
+        return f"unknown GPU target '{word}': name NVIDIA's GPUs by architecture, as in sm_{nvidias[1] or 90}"
     nearest = difflib.get_close_matches(name, [*processors(), *aliases(), SPIRV, "native"], n=16)
     # Many gfx names are equally close by difflib's measure; one wrong digit is the likeliest slip.
     nearest = sorted(nearest, key=lambda other: -sum(a == b for a, b in zip(name, other, strict=False)))[:3]

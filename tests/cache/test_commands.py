@@ -360,3 +360,17 @@ def test_after_an_edit_clang_is_not_asked_for_its_jobs_again_unless_the_source_h
     project.assert_fresh(project.build(program=driver_after(never)))
     (project / "k.hip").unlink()
     assert "no such file or directory: 'k.hip'" in project.build(check=False).stderr
+
+
+def test_a_random_cuid_is_drawn_anew(project):
+    project.flags = [flag for flag in project.flags if flag != "-cuid=test"] + ["-fuse-cuid=random"]
+    assert project.build().object != project.build().object
+
+
+def test_a_new_folder_for_the_triple_in_a_sysroot_is_seen(project):
+    project.write({"k.hip": source("#include <n.h>"), "root/usr/include/n.h": value(1)})
+    project.flags += [f"--sysroot={project / 'root'}"]
+    before = project.build_until_cached()
+    after = project.write({"root/usr/include/x86_64-linux-gnu/n.h": value(2)}).build()
+    assert after.object != before.object
+    project.assert_fresh(after)

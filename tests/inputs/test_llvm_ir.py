@@ -149,6 +149,19 @@ def test_a_module_that_cannot_be_loaded_is_refused(tmp_path, old, new, message):
     assert not (tmp_path / "k.hipfb").exists()
 
 
+def test_gpu_code_with_neither_a_triple_nor_a_kernel_is_not_taken_for_the_hosts(tmp_path):
+    text = re.sub(r"(?m)^target .*|amdgpu_kernel ", "", SCALE)
+    assert "defines no kernel" in build(tmp_path, text, "--offload-arch=gfx90a", check=False).stderr
+
+
+@pytest.mark.parametrize("name", ["k.ll", "k.mlir", "k.s"])
+@pytest.mark.parametrize(("encoding", "cause"), [("utf-8-sig", "byte order mark"), ("utf-16", "UTF-16")])
+def test_an_encoding_that_the_tools_cannot_read_is_named(tmp_path, name, encoding, cause):
+    (tmp_path / name).write_text(SCALE, encoding=encoding)
+    result = driver(name, "-c", "--offload-arch=gfx90a", cwd=tmp_path, check=False)
+    assert result.returncode == 1 and cause in result.stderr
+
+
 def test_the_modules_own_processor_is_the_default(toolchain, tmp_path):
     build(tmp_path, SCALE.replace("#0 = {", '#0 = { "target-cpu"="gfx1100"'))
     assert loaded(toolchain, tmp_path / "k.hipfb", "gfx1100") != [b""]
@@ -193,6 +206,7 @@ def test_an_explicit_triple_leaves_the_command_to_clang(toolchain, tmp_path):
         (["k.ll", "-fsyntax-only"], "-c -o /dev/null"),
         (["k.ll", "-c", "-fgpu-rdc"], "llvm-link"),
         (["absent.cl", "-c"], "absent.cl: no such file"),
+        (["k.ll", "./k.ll", "-c"], "would be written to one file"),
     ],
 )
 def test_misuse(tmp_path, words, message):

@@ -86,12 +86,35 @@ def test_the_cache_follows_the_source(toolchain, oracles, tmp_path):
         ),
         ("func.func @f() { return }", ["-c"], "has no GPU code"),
         ("gpu.module @m { gpu.func @k() kernel { gpu.return } }", [], "needs `func.func @main"),
+        ("gpu.module @m { gpu.func @k() { gpu.return } }", ["-c"], "mark a gpu.func as `kernel`"),
     ],
 )
 def test_faults(tmp_path, text, flags, message):
     (tmp_path / "k.mlir").write_text(text)
     result = driver("k.mlir", "--offload-arch=gfx90a", *flags, cwd=tmp_path, check=False)
     assert result.returncode == 1 and re.search(message, result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("target", "body", "message"),
+    [
+        ("sm_999", "", "LLVM knows no GPU called sm_999"),
+        ("sm_90", "rocdl.s.barrier", "rocdl operations are for AMD alone"),
+        ("sm_90", "func.call @f() : () -> ()", "f, which NVIDIA's GPUs do not have"),
+    ],
+)
+def test_faults_for_nvidia(tmp_path, target, body, message):
+    components.ensure("cuda", settings.load(), "the tests need it")
+    kernel = f"gpu.func @k() kernel {{\n{body}\ngpu.return }}"
+    (tmp_path / "k.mlir").write_text(f"gpu.module @m {{ func.func private @f()\n{kernel} }}")
+    result = driver("k.mlir", f"--offload-arch={target}", "-c", cwd=tmp_path, check=False)
+    assert result.returncode == 1 and message in result.stderr
+
+
+def test_the_platform_decides_when_no_target_is_named(tmp_path):
+    components.ensure("cuda", settings.load(), "the tests need it")
+    driver(SAXPY, "-c", cwd=tmp_path, env={"HIP_PLATFORM": "nvidia"})
+    assert ".target sm_75" in (tmp_path / "saxpy.ptx").read_text()
 
 
 def test_without_the_component_the_error_says_how_to_get_it(toolchain, tmp_path):

@@ -59,12 +59,29 @@ def test_a_program_that_may_read_the_users_files_is_not_cached(tmp_path):
     assert len(codes) == 2
 
 
+@pytest.mark.parametrize("target", ["sm_60", "sm_90", "gfx90a"])
+def test_one_text_with_warp_functions_serves_both_makes_however_it_was_saved(target):
+    text = """#include "n.h"
+    __global__ void k(float *x) {
+        float v = x[hipBlockIdx_x * hipBlockDim_x + hipThreadIdx_x];
+        v += __shfl(v, 0) + __shfl_up(v, 1) + __shfl_down(v, N, 16) + __shfl_xor(v, 1);
+        *x = v + __ballot(v > 0) + __any(v > 1) + __all(v > 2);
+    }"""
+    clean = rtc.compile(text, [target], headers={"n.h": "#define N 2"})
+    assert [kernel.name for kernel in clean.kernels] == ["k(float*)"]
+    assert rtc.compile(f"\ufeff{text}\0", [target], headers={"n.h": "\ufeff#define N 2"}).code == clean.code
+    with pytest.raises(rtc.CompileError, match="UTF-16"):
+        rtc.compile(text.encode("utf-16-le").decode(), [target])
+
+
 def test_errors_are_the_same_exception():
     with pytest.raises(rtc.CompileError) as raised:
         rtc.compile("\n__global__ void k() { nothing; }", ["sm_80"])
     assert raised.value.diagnostics == [("kernel.hip", 2, None, "error", 'identifier "nothing" is undefined')]
     with pytest.raises(rtc.CompileError, match="unrecognized option -fno-such-flag"):
         rtc.compile("", ["sm_80"], ["-fno-such-flag"])
+    with pytest.raises(rtc.CompileError, match="-O2 --use_fast_math"):
+        rtc.compile("", ["sm_80"], ["-O2 --use_fast_math"])
 
 
 def test_the_example_compiles():

@@ -35,6 +35,27 @@ def test_mandelbrot():
     assert drawn.endswith("mandelbrot: 0 of 2418 results wrong\n")
 
 
+def test_hips_warp_functions_in_rtc(gpu):
+    from cuda.bindings import driver as cu
+
+    text = """extern "C" __global__ void k(int *x) {
+        int lane = hipThreadIdx_x, sum = lane;
+        for (int step = 16; step; step /= 2) sum += __shfl_down(sum, step);
+        int votes = __ballot(lane < 3);
+        int all[] = {sum, __shfl(lane, 7), __shfl_xor(lane, 5), votes, __any(lane), __all(lane)};
+        for (int i = 0; i < 6 && lane == 0; ++i) x[i] = all[i];
+    }"""
+    cu.cuInit(0)
+    cu.cuCtxSetCurrent(cu.cuDevicePrimaryCtxRetain(0)[1])
+    image = ctypes.create_string_buffer(rtc.compile(text, [gpu.target]).code)
+    function = cu.cuModuleGetFunction(cu.cuModuleLoadData(image)[1], b"k")[1]
+    values = (ctypes.c_int * 6)()
+    memory = cu.cuMemAlloc(ctypes.sizeof(values))[1]
+    cu.cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, 0, ((int(memory),), (ctypes.c_void_p,)), 0)
+    cu.cuMemcpyDtoH(ctypes.addressof(values), memory, ctypes.sizeof(values))
+    assert list(values) == [sum(range(32)), 7, 5, 0b111, 1, 0]
+
+
 def test_the_driver_loads_a_fat_binary_and_agrees_on_resources(gpu):
     from cuda.bindings import driver as cu
 

@@ -239,7 +239,9 @@ def test_bad_input_raises_the_one_exception(given, message):
         bare(text + "template <int> __global__ void k() { CALL; }", **given)
 
 
-@pytest.mark.parametrize("arguments", [(b"text", GFX), ("", "gfx90a"), ("", GFX, "-O2"), ("", GFX, [2])])
+@pytest.mark.parametrize(
+    "arguments", [(b"text", GFX), ("", "gfx90a"), ("", GFX, "-O2"), ("", GFX, [2]), ("", GFX, [], ["a.h"])]
+)
 def test_wrong_types_are_type_errors(arguments):
     with pytest.raises(TypeError, match="must be a"):
         rtc.compile(*arguments)

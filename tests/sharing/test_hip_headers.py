@@ -1,7 +1,8 @@
 """What differs by target inside HIP's headers must split a unit's targets if, and only if, it is used."""
 
 import pytest
-from compiling import driver
+from caching import driver_after
+from compiling import DRIVER, clang, driver, run
 from sharing.reference import ANY, FAILS, THOROUGH, Case, check, groups, write
 
 # The leader has wave32; the other has wave64, its own fp8, its own clock and no textures.
@@ -136,3 +137,23 @@ def test_every_target_gets_what_clang_gives_it(toolchain, tmp_path, warm_cache, 
 def test_targets_that_preprocess_alike_share_from_the_first_compile(toolchain, tmp_path):
     wave_sum = kernel("for (int step = warpSize / 2; step; step /= 2) *x += __shfl_down(*x, step);")
     check(toolchain, tmp_path, case(wave_sum, "gfx1100 gfx1101", targets="gfx1100,gfx1101"), FLAGS)
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_a_proof_that_another_driver_has_claimed_is_put_off_and_never_waited_for(
+    toolchain, tmp_path, is_finished
+):
+    write(tmp_path, {"k.hip": RUNTIME + PLAIN, "other.hip": RUNTIME})
+    flags = [*FLAGS, f"--offload-arch={TARGETS}"]
+    other = [DRIVER, *flags, "other.hip"] if is_finished else ["true"]
+    # The other driver does its work just as this one finds the claim taken.
+    preamble = f"""
+import subprocess
+from amdgpu_driver.reuse.store import Store
+Store.claim = lambda store, key: subprocess.check_call({other!r}) or None
+"""
+    words = ["-cuid=test", *flags, "k.hip"]
+    result = run(*driver_after(preamble), *words, "-o", "ours.out", "--explain", cwd=tmp_path)
+    assert ("[gfx942]: shares a front end after all" in result.stderr) == is_finished
+    clang(toolchain, *words, "-o", "clang.out", cwd=tmp_path)
+    assert (tmp_path / "ours.out").read_bytes() == (tmp_path / "clang.out").read_bytes()

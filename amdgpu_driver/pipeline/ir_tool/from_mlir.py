@@ -44,7 +44,10 @@ def kernels(source: Source, translate: str, target: str) -> Source:
             whole.link_in(other)
     except RuntimeError as error:
         raise source.error(f"its GPU modules cannot be linked together: {error}") from None
-    return Source(source.name, str(whole), has_lines=False)
+    printed = str(whole)
+    if not re.search(r"(?m)^define [^@]*\b(?:amdgpu|ptx)_kernel\b", printed):
+        raise source.error("it defines no kernel, so nothing could be launched; mark a gpu.func as `kernel`")
+    return Source(source.name, printed, has_lines=False)
 
 
 def host(source: Source, translate: str) -> str:

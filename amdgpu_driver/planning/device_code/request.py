@@ -9,12 +9,13 @@ from amdgpu_driver.options import runtimes
 from amdgpu_driver.options.device_inputs import ASSEMBLY, IR, MLIR, DeviceInput
 from amdgpu_driver.options.invocation import Invocation
 from amdgpu_driver.planning import bare_objects
-from amdgpu_driver.targets import selection
+from amdgpu_driver.targets import native, selection
 from amdgpu_driver.targets.processors import SPIRV
 from amdgpu_driver.toolchain.hip_amd import HipAmdToolchain
 
 LLVMLITE_MAJOR = 22
 _DEFAULT_TARGET = "gfx906"  # clang's, for HIP
+_DEFAULT_NVIDIA_TARGET = "sm_75"  # its PTX runs on every later GPU
 _BEFORE_CODE = ("-S", "-E", "-M", "-MM", "-emit-llvm", "-fsyntax-only")
 
 
@@ -59,13 +60,21 @@ def read(
 ) -> list[Request]:
     if len(sources) > 1 and (invocation.has("-o") or invocation.links):
         raise DriverError("cannot make one output from several device inputs: add -c and leave out -o")
-    requests = []
+    requests: list[Request] = []
     for number, source in enumerate(sources):
-        own = [*invocation.values("-mcpu")[-1:], source.own_target or _DEFAULT_TARGET]
+        is_nvidias = source.language == MLIR and native.named_platform() == native.NVIDIA
+        default = _DEFAULT_NVIDIA_TARGET if is_nvidias else _DEFAULT_TARGET
+        own = [*invocation.values("-mcpu")[-1:], source.own_target or default]
         targets = invocation.targets or selection.resolve(own[:1])
         request = Request(invocation, source, tuple(sorted(targets)), toolchain, f"{scratch}/{number}-")
         if problem := _problem(request):
             raise DriverError(f"{source.path}: {problem}")
+        for earlier in requests:
+            if earlier.output("") == request.output(""):
+                raise DriverError(
+                    f"'{earlier.source.path}' and '{source.path}' would be written to one file; "
+                    "give each a command of its own, with -o"
+                )
         requests.append(request)
     return requests
 
@@ -84,7 +93,7 @@ def _problem(request: Request) -> str | None:
     if invocation.has("-save-temps"):
         return "-save-temps would give every target's files the same names. Use -S or -S -emit-llvm"
     if request.is_nvidia and source.language != MLIR:
-        return f"it is code for AMD GPUs, and cannot be built for {targets[0]}; name a gfx target"
+        return f"it cannot be built for {targets[0]}: NVIDIA takes only HIP and MLIR. Name a gfx target"
     if request.is_nvidia and (len(targets) > 1 or request.stops_early or invocation.runtime == runtimes.HSA):
         return (
             "for NVIDIA, MLIR becomes a program, or PTX with -c. Name one target: later GPUs can run it too"

@@ -25,7 +25,7 @@ class Member(NamedTuple):
     attributes: Mapping[str, str]
     # What its own front end, run without complaint, proves: that its branches of HIP's headers compile.
     proofs: tuple[str, ...]
-    leads_only_to_prove: bool = False
+    leader_once_proven: str = ""  # if it leads only to prove them
 
 
 class Groups(NamedTuple):
@@ -90,5 +90,8 @@ def _sort(
             )
         own = tuple(proofs[index] & unproven)
         groups.members[target] = Member(
-            targets[leader], known[target].attributes, own, leader == index and bool(alike)
+            targets[leader],
+            known[target].attributes,
+            own,
+            targets[alike[0]] if leader == index and alike else "",
         )

@@ -9,6 +9,21 @@
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
 #endif
+// From sm_70, CUDA has only the forms that name their lanes.
+#if __CUDA_ARCH__ >= 700
+#define __ballot(predicate) __ballot_sync(__activemask(), predicate)
+#define __any(predicate) __any_sync(__activemask(), predicate)
+#define __all(predicate) __all_sync(__activemask(), predicate)
+#define AMDGPU_DRIVER_SHUFFLE(name) \
+    template <class T> __device__ T name(T value, int lane, int width = 32) { \
+        return name##_sync(0xffffffff, value, lane, width); \
+    }
+AMDGPU_DRIVER_SHUFFLE(__shfl)
+AMDGPU_DRIVER_SHUFFLE(__shfl_up)
+AMDGPU_DRIVER_SHUFFLE(__shfl_down)
+AMDGPU_DRIVER_SHUFFLE(__shfl_xor)
+#undef AMDGPU_DRIVER_SHUFFLE
+#endif
 #elif defined(__HIPCC_RTC__)
 #include <hiprtc_runtime.h>
 #if defined(NDEBUG) && !defined(assert)
@@ -40,6 +55,20 @@ typedef long long int64_t;
 typedef unsigned long long uint64_t;
 typedef long intptr_t;
 typedef unsigned long uintptr_t;
+#ifndef hipThreadIdx_x
+#define hipThreadIdx_x threadIdx.x
+#define hipThreadIdx_y threadIdx.y
+#define hipThreadIdx_z threadIdx.z
+#define hipBlockIdx_x blockIdx.x
+#define hipBlockIdx_y blockIdx.y
+#define hipBlockIdx_z blockIdx.z
+#define hipBlockDim_x blockDim.x
+#define hipBlockDim_y blockDim.y
+#define hipBlockDim_z blockDim.z
+#define hipGridDim_x gridDim.x
+#define hipGridDim_y gridDim.y
+#define hipGridDim_z gridDim.z
+#endif
 #endif
 
 #ifndef NULL
