@@ -118,14 +118,15 @@ class Unit:
         product = Product(output, messages, made.files, evidence, made.outcome.seconds)
         if query and not evidence:
             self._context.note(unit_pass.place, f"not cached: {made.doubt}")
-        elif query and not self._names_the_scratch_folder(product):
+        elif query and not self._names_a_passing_folder(product):
             products.keep(self._session, query, product)
         return product
 
-    def _names_the_scratch_folder(self, product: Product) -> bool:
-        """As a warning about given text does. No later run has that folder."""
-        folder = os.fsencode(self._session.scratch)
-        return folder in product.messages or folder in product.output
+    def _names_a_passing_folder(self, product: Product) -> bool:
+        """As a warning about given text does. It is then tied to a folder that no later run has."""
+        root = self._session.root
+        is_named = any(os.fsencode(root) in data for data in (product.messages, product.output))
+        return root.startswith(f"{self._session.scratch}/") and is_named
 
     def _split(self, unit_pass: Pass) -> Reading | None:
         """None when the back end's result cannot stand in for clang's."""
