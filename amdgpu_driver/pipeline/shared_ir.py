@@ -15,7 +15,6 @@ from amdgpu_driver.pipeline.passes import Pass
 from amdgpu_driver.planning.cc1 import Flag
 from amdgpu_driver.reuse.evidence import ChangedMeanwhile, Unkeyable
 from amdgpu_driver.reuse.session import Session
-from amdgpu_driver.reuse.store import key_of
 
 if TYPE_CHECKING:
     from amdgpu_driver.reuse.sharing.groups import Member
@@ -79,7 +78,7 @@ class SharedIr:
 
             def is_ours() -> bool:
                 try:
-                    lock = is_unproven() and store.claim(key_of(*sorted(member.proofs)))
+                    lock = is_unproven() and store.claim(f"proof {unit_pass.job.target}")
                 except OSError:
                     return True
                 return bool(lock and held.enter_context(lock))

@@ -1,5 +1,6 @@
 """Following macros through the #define lines of a view."""
 
+import functools
 from collections.abc import Collection, Iterable, Sequence
 
 from amdgpu_driver.reuse import source_text
@@ -9,6 +10,7 @@ from amdgpu_driver.reuse.sharing.views import View
 Bodies = dict[bytes, list[bytes]]
 
 
+@functools.lru_cache(maxsize=8)  # a survey asks about each view several times
 def bodies(text: bytes) -> Bodies:
     """Each macro's definitions, in order."""
     table: Bodies = {}

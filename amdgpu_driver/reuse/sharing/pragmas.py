@@ -25,8 +25,8 @@ class Hidden(NamedTuple):
 
 
 def hidden_in(view: View) -> Hidden:
-    text = views.text_of(view.segments) + b"\n"
-    lines = b"\n".join(_MAY_EXPAND.findall(text))
+    text = views.text_of(view.segments)
+    lines = b"\n".join(_MAY_EXPAND.findall(text + b"\n"))
     if not lines:
         return Hidden(frozenset(), b"")
     table = macros.bodies(text)
