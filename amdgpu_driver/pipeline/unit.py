@@ -1,5 +1,6 @@
 """Compiles the passes of one source with every shortcut that is safe, and falls back where one is not."""
 
+import contextlib
 import os
 import re
 import time
@@ -105,9 +106,8 @@ class Unit:
         shortcuts = self._context.shortcuts
         has_ir = "split" in shortcuts and not unit_pass.no_ir and not self._talks.holds
         made = None
-        if unit_pass.job.target == HOST and len(self._in_need_of_ir()) > 1:
-            # Every back end waits for the first front end and the survey. Nothing waits for the host.
-            self._context.executor.give_way(2)
+        if unit_pass.job.target == HOST:
+            self._give_way()
         if has_ir and not unit_pass.no_split and not shortcuts.isdisjoint(("cache", "share")):
             made = self._split(unit_pass)
         elif has_ir and "cache" in shortcuts:
@@ -121,6 +121,12 @@ class Unit:
         elif query and not self._names_a_passing_folder(product):
             products.keep(self._session, query, product)
         return product
+
+    def _give_way(self) -> None:
+        """Every back end waits for the first front end and the survey. Nothing waits for the host."""
+        with contextlib.suppress(Unkeyable, OSError):  # a device pass's trouble is its own
+            if len(self._in_need_of_ir()) > 1:
+                self._context.executor.give_way(2)
 
     def _names_a_passing_folder(self, product: Product) -> bool:
         """As a warning about given text does. It is then tied to a folder that no later run has."""
