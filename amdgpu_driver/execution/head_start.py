@@ -20,9 +20,6 @@ from amdgpu_driver.once import Once
 from amdgpu_driver.options import response_files
 from amdgpu_driver.process import Child
 
-# The words that select a mode must be on the command line itself.
-_WORDS_OF_A_MODE = {"-cc1": 2, "-flavor": 3}
-
 # A forked copy of the program that calls us would keep the pipes open, and the tools waiting.
 _gates: set[int] = set()
 _no_fork = threading.RLock()
@@ -58,7 +55,7 @@ class HeadStart:
 
     def give(self, argv: Sequence[str], busy: int = 0) -> None:
         """To a job with the same program and mode as `argv`, if that many processes leave a core idle."""
-        mode = _mode(argv)
+        mode = response_files.mode(argv)
         if not mode or busy >= self._cores or not os.path.isdir("/proc/self/fd"):
             return
         arguments = os.path.join(self._scratch, f"{os.urandom(6).hex()}.rsp")
@@ -68,7 +65,7 @@ class HeadStart:
 
     def take(self, argv: Sequence[str]) -> Child | None:
         """A process that was waiting, and now runs `argv`."""
-        mode = _mode(argv)
+        mode = response_files.mode(argv)
         with self._lock:
             waiting = next((each for each in self._waiting if each.mode == mode), None)
             if waiting is None or not all(argv):  # a response file cannot hold an empty word
@@ -88,10 +85,6 @@ class HeadStart:
                     child.end(signal.SIGKILL)
                     _open(gate)
                     child.collect()
-
-
-def _mode(argv: Sequence[str]) -> tuple[str, ...]:
-    return tuple(argv[: _WORDS_OF_A_MODE.get("".join(argv[1:2]), 0)])
 
 
 def _start(argv: Sequence[str]) -> tuple[Child, int]:

@@ -56,8 +56,8 @@ def foreign_triple_message(name: str) -> str:
     return f"the module was made for '{name}'; make it for {AMDGCN_TRIPLE}"
 
 
-def has_kernel(text: str) -> bool:
-    return re.search(r"(?m)^[ \t]*define\s[^@]*\bamdgpu_kernel\b", text) is not None
+def has_kernel(text: str, convention: str = "amdgpu_kernel") -> bool:
+    return re.search(rf"(?m)^[ \t]*define\s[^@]*\b{convention}\b", text) is not None
 
 
 def with_header(text: str, name: str, data_layout: str, source: str) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from amdgpu_driver import datafiles
 from amdgpu_driver.errors import DriverError
+from amdgpu_driver.files import read_file
 from amdgpu_driver.options import runtimes
 from amdgpu_driver.options.invocation import Input, Invocation
 
@@ -64,10 +65,7 @@ def _device_input(source: Input, invocation: Invocation) -> DeviceInput | None:
         source = source._replace(path=f"./{source.path}")  # so that no tool takes it for a flag
     wants_device = invocation.runtime == runtimes.HSA or invocation.has("--offload-device-only")
     is_stream = source.path == "-" or not os.path.isfile(source.path)
-    data = b""
-    if not is_stream:
-        with open(source.path, "rb") as file:
-            data = file.read()
+    data = b"" if is_stream else read_file(source.path)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise DriverError(f"'{source.path}' is saved as UTF-16, which no compiler reads; save it as UTF-8")
     if data.startswith(codecs.BOM_UTF8) and language not in _PREPROCESSED:

@@ -44,6 +44,11 @@ def is_needed(argv: Sequence[str]) -> bool:
     return sum(map(len, argv)) > _LONGEST_COMMAND
 
 
+def mode(argv: Sequence[str]) -> tuple[str, ...]:
+    """clang or lld with the words that it looks for before it reads any file. Empty for another command."""
+    return tuple(argv[: {"-cc1": 2, "-flavor": 3}.get("".join(argv[1:2]), 0)])
+
+
 def join(words: Sequence[str]) -> bytes:
     """The contents of a response file that holds these words."""
     return os.fsencode(

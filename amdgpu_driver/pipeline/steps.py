@@ -86,7 +86,7 @@ def _within_limits(context: Context, index: int) -> Sequence[str]:
     is_link = job.kind in (Kind.LINK, Kind.DEVICE_LINK) and isinstance(context.toolchain, HipAmdToolchain)
     if not is_link or not response_files.is_needed(job.argv):
         return job.argv
-    kept = 3 if job.argv[1] == "-flavor" else 1  # lld looks for its flavor before it reads any file
+    kept = len(response_files.mode(job.argv)) or 1
     path = os.path.join(context.plan.scratch, f"{index}.rsp")
     write_file(path, response_files.join(job.argv[kept:]))
     return [*job.argv[:kept], f"@{path}"]

@@ -1,7 +1,6 @@
 """Compiles the passes of one source with every shortcut that is safe, and falls back where one is not."""
 
 import contextlib
-import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -19,7 +18,7 @@ from amdgpu_driver.pipeline.shared_ir import SharedIr
 from amdgpu_driver.planning.cc1 import Flag
 from amdgpu_driver.planning.jobs import HOST
 from amdgpu_driver.process import Outcome
-from amdgpu_driver.reuse import pass_cache, search_path
+from amdgpu_driver.reuse import checkout, pass_cache, search_path
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.pass_cache import Product, Query
 from amdgpu_driver.reuse.session import Session
@@ -131,8 +130,8 @@ class Unit:
     def _names_a_passing_folder(self, product: Product) -> bool:
         """As a warning about given text does. It is then tied to a folder that no later run has."""
         root = self._session.root
-        is_named = any(os.fsencode(root) in data for data in (product.messages, product.output))
-        return root.startswith(f"{self._session.scratch}/") and is_named
+        is_passing = root.startswith(f"{self._session.scratch}/")
+        return is_passing and bool(checkout.pins(root, (product.messages, product.output), (), ()))
 
     def _split(self, unit_pass: Pass) -> Reading | None:
         """None when the back end's result cannot stand in for clang's."""

@@ -1,6 +1,7 @@
 """A `clang -cc1` command whose flags are sorted into the roles of configs/shortcuts.yaml."""
 
 import functools
+import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -27,6 +28,11 @@ class Flag(NamedTuple):
     @property
     def value(self) -> str:
         return self.words[1] if len(self.words) > 1 else self.words[0].partition("=")[2]
+
+    @property
+    def macro(self) -> bytes:
+        """The name that a -D or -U flag sets."""
+        return re.split(rb"[=(]", os.fsencode("".join(self.words))[2:], maxsplit=1)[0]
 
 
 class Cc1(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from amdgpu_driver import process
+from amdgpu_driver.files import write_file
 from amdgpu_driver.options import response_files
 from amdgpu_driver.planning import fat_binary_wrapper
 
@@ -30,8 +31,7 @@ class Question:
         argv = [command[0], "-###", *command[1:]]
         if response_files.is_needed(argv):
             path = os.path.join(scratch, "arguments.rsp")
-            with open(path, "wb") as file:
-                file.write(response_files.join(argv[1:]))
+            write_file(path, response_files.join(argv[1:]))
             argv = [argv[0], f"@{path}"]
         self._child = process.Child(argv, environment={"TMPDIR": scratch})
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from amdgpu_driver import __version__
+from amdgpu_driver.files import read_file
 from amdgpu_driver.formats import depfile
 from amdgpu_driver.planning.cc1 import Cc1, Flag
 from amdgpu_driver.reuse import inputs, search_path, source_text, tools
@@ -66,7 +67,7 @@ def choose(session: Session, run: Run, command: Cc1, leading: Sequence[Include])
     ]
     # One header serves every value of a passing macro, unless it names that macro.
     passing = [f for f in flags if f.role == "macro" and f.value in session.passing_macros]
-    names = {os.fsencode(flag.value).partition(b"=")[0].partition(b"(")[0] for flag in passing}
+    names = {flag.macro for flag in passing}
     # With a header, clang would not warn of a macro that is given twice.
     if passing and leading and len(names) == len(passing):
         lasting = command._replace(flags=tuple(flag for flag in flags if flag not in passing))
@@ -220,13 +221,11 @@ class _Chain:
         if outcome.status:
             self._obstacle = "the headers do not compile by themselves"
             return None
-        with open(listed, "rb") as file:
-            files = tuple(dict.fromkeys([*base.known.files, *depfile.read(file.read(), ["x"])]))
+        files = tuple(dict.fromkeys([*base.known.files, *depfile.read(read_file(listed), ["x"])]))
         taken = inputs.take(session, self._command, files, base.known)
         if taken.doubt:
             raise Unkeyable(taken.doubt)
-        with open(output, "rb") as file:
-            blob = store.put_blob(file.read())
+        blob = store.put_blob(read_file(output))
         if not store.has_blob(blob):
             self._obstacle = store.trouble
             return None

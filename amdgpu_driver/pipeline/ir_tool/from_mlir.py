@@ -45,7 +45,7 @@ def kernels(source: Source, translate: str, target: str) -> Source:
     except RuntimeError as error:
         raise source.error(f"its GPU modules cannot be linked together: {error}") from None
     printed = str(whole)
-    if not re.search(r"(?m)^define [^@]*\b(?:amdgpu|ptx)_kernel\b", printed):
+    if not (ir_text.has_kernel(printed) or ir_text.has_kernel(printed, "ptx_kernel")):
         raise source.error("it defines no kernel, so nothing could be launched; mark a gpu.func as `kernel`")
     return Source(source.name, printed, has_lines=False)
 

@@ -4,6 +4,7 @@ import re
 
 import llvmlite.binding as llvm
 
+from amdgpu_driver.files import read_file
 from amdgpu_driver.pipeline.ir_tool import reading
 from amdgpu_driver.pipeline.ir_tool.reading import Source
 
@@ -18,8 +19,7 @@ def generate(source: Source, target: str, libdevice: str) -> str:
         raise source.error(f"LLVM knows no GPU called {target}; name one such as sm_90, or an earlier one")
     module = reading.verified(source, TRIPLE)
     own = {function.name for function in module.functions if not function.is_declaration}
-    with open(libdevice, "rb") as file:
-        library = llvm.parse_bitcode(file.read())
+    library = llvm.parse_bitcode(read_file(libdevice))
     library.triple, library.data_layout = TRIPLE, module.data_layout
     module.link_in(library)
     for function in module.functions:

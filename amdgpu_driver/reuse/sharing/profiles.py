@@ -54,8 +54,7 @@ def of(session: Session, run: Run, command: Cc1) -> Profile:
     values = dict(re.findall(rb"#define (\w+)(.*)", macros))
     redefined = set()
     for flag in command.having("macro"):
-        text = os.fsencode("".join(flag.words))
-        name = re.split(rb"[=(]", text[2:])[0]
+        name, text = flag.macro, os.fsencode("".join(flag.words))
         redefined.update([name] * (name in values))
         values[name] = values.get(name, b"") + b"\n" + text
     named = dict(zip(_ATTRIBUTES, map(bytes.decode, attributes), strict=True))

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from amdgpu_driver.files import write_file
 from amdgpu_driver.planning.cc1 import Cc1
 from amdgpu_driver.reuse.evidence import Unkeyable
 from amdgpu_driver.reuse.session import Run, Session
@@ -104,8 +105,7 @@ def canonical(segments: Iterable[Segment], kept: Collection[bytes] = ()) -> byte
 
 def _poison_file(session: Session, watched: Collection[bytes]) -> str:
     path = session.temporary(".h")
-    with open(path, "wb") as file:
-        file.write(b"#pragma GCC poison %s\n" % b" ".join(sorted(watched)))
+    write_file(path, b"#pragma GCC poison %s\n" % b" ".join(sorted(watched)))
     return path
 
 
