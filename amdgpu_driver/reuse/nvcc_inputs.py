@@ -21,9 +21,10 @@ def evidence(session: Session, preprocessing: Cc1, rules: bytes) -> str:
         path
         for rule in re.findall(rb"(?m)^.*?\.o(:(?:.*\\\n)*.*\n)", rules)
         for path in depfile.read(rule, [])
-        if not os.path.realpath(path).startswith(search_path.real_path(session.scratch) + "/")
     )
-    files = list(dict.fromkeys([preprocessing.source, *listed]))
+    scratch = search_path.real_path(session.scratch) + "/"
+    lasting = (path for path in dict.fromkeys(listed) if not os.path.realpath(path).startswith(scratch))
+    files = list(dict.fromkeys([preprocessing.source, *lasting]))
     if not any(path.endswith("/cuda_runtime.h") for path in files):
         raise Unkeyable("the host compiler did not say which files it read")
     taken = inputs.take(session, preprocessing, files, inputs.Known())

@@ -62,11 +62,11 @@ def take(session: Session, run: Run, job: Job) -> Survey:
     hosts = [words for words in steps if os.path.basename(words[0]) not in _NVIDIAS_TOOLS]
     if len({words[0] for words in hosts}) != 1:
         raise Unkeyable("nvcc runs a tool that is not known")
-    flags = [flag for words in hosts for flag in _flags(words[1:], "host")]
+    host_flags = [_flags(words[1:], "host") for words in hosts]
 
     path = listing.variables.get("PATH", "").split(":")
-    gcc = _ask_gcc(session, run, _find(session, hosts[0][0], path), _flags(hosts[0][1:], "host"))
-    programs = [job.argv[0], *(words[0] for words in steps), *gcc.programs]
+    gcc = _ask_gcc(session, run, _find(session, hosts[0][0], path), host_flags[0])
+    programs = dict.fromkeys([job.argv[0], *(words[0] for words in steps), *gcc.programs])
     libraries = listing.variables.get("NVVMIR_LIBRARY_DIR", "")
     files = [os.path.join(libraries, name) for name in sorted(os.listdir(libraries))]
     files += [*gcc.specs, os.path.join(listing.variables.get("_HERE_", ""), "nvcc.profile")]
@@ -89,6 +89,7 @@ def take(session: Session, run: Run, job: Job) -> Survey:
     folders = os.getcwd(), os.environ.get("PWD", "")
     key = key_of("nvcc pass", __version__, *folders, job.source, lasting(job.outputs[0]))
     query = pass_cache.query_of(key, map(lasting, job.argv[1:]), contents, named)
+    flags = [flag for own in host_flags for flag in own]
     return Survey(query, _in_clangs_terms(job.source, flags, gcc.folders, session.hip_include))
 
 
