@@ -1,4 +1,4 @@
-"""nvcc's compiles in the cache. Each result is held against the same command with the cache off."""
+"""nvcc's compiles in the cache: what is reused, what is noticed, and what is never kept."""
 
 import os
 import re
